@@ -1,0 +1,1 @@
+"""Pure statistics: sampling design, estimates, agreement and drift. No I/O."""

@@ -1,0 +1,109 @@
+"""Design-weighted metrics with intervals, for an audit's batches or for one labelled frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from triage_audit.metrics.arrays import Floats
+from triage_audit.metrics.formulas import UNDEFINED_WHEN, evaluate
+from triage_audit.metrics.intervals import Estimate, Sample, bracket, plausible_tables
+from triage_audit.metrics.tally import Tally, class_index, table_shape
+
+_OF_FLAGGED_ALONE = ("precision", "false_flags")
+
+
+@dataclass(frozen=True)
+class Results:
+    """The confusion table (verdict by label, costly class first) and every metric of it."""
+
+    reviewed: Floats
+    estimated: Floats | None
+    """The table weighted up to the population; None while a stratum has no label."""
+    metrics: dict[str, Estimate]
+
+
+def estimate(tally: Tally) -> Results:
+    """The metrics of one batch, or of several joined by `pool`."""
+    sample = sample_of(tally)
+    metrics = _metrics(sample, {"recall": recall(tally)})
+    reviewed = tally.counts.sum(axis=0)
+    unlabelled = tally.labelled == 0
+    if not unlabelled.any():
+        return Results(reviewed, sample.total.sum(axis=0), metrics)
+    known = () if unlabelled[tally.flagged].any() else _OF_FLAGGED_ALONE
+    unknown = Estimate(reason="too few labels so far" if reviewed.any() else "no labels yet")
+    return Results(
+        reviewed,
+        None,
+        {name: metrics[name] if name in known and reviewed.any() else unknown for name in metrics},
+    )
+
+
+def recall(tally: Tally) -> float:
+    """Weighted recall with Beale's correction: the plain ratio reads high on few misses."""
+    labelled, costly = tally.labelled, tally.costly
+    totals = tally.weight * costly
+    share = costly / np.maximum(labelled, 1)
+    variances = tally.size**2 * tally.unseen * share * (1 - share) / np.maximum(labelled - 1, 1)
+    caught, everything = totals[tally.flagged].sum(), totals.sum()
+    if not everything:
+        return np.nan
+    top = caught + variances[tally.flagged].sum() / everything
+    return float(top / (everything + variances.sum() / everything))
+
+
+def sample_of(tally: Tally) -> Sample:
+    """A tally as weighted counts."""
+    weight = tally.weight
+    could_occur = tally.flagged[:, None] == (np.arange(tally.counts.shape[1]) == 0)
+    return Sample(
+        total=tally.counts * weight[:, None, None],
+        effective=tally.counts,
+        heaviest=weight[:, None] * could_occur,
+        unseen=tally.unseen,
+    )
+
+
+def score(labelled: pl.DataFrame, classes: Sequence[str]) -> Results:
+    """The metrics of a random sample with columns verdict, label and, optionally, weight.
+
+    `classes` starts with the costly class. Unequal weights count as Kish's effective sample
+    size, cell by cell.
+    """
+    weight = pl.col("weight")
+    if "weight" not in labelled.columns:
+        labelled = labelled.with_columns(weight=1.0)
+    cells = (
+        labelled.lazy()
+        .filter(weight > 0)
+        .group_by("verdict", "label")
+        .agg(pl.len(), total=weight.sum(), squares=(weight * weight).sum(), top=weight.max())
+        .with_columns(class_index("verdict", classes), class_index("label", classes))
+        .group_by("verdict", "label")
+        .agg(pl.sum("len", "total", "squares"), pl.max("top"))
+        .collect()
+    )
+    tables = np.zeros((4, *table_shape(classes)))
+    tables[:, cells["verdict"].to_numpy(), cells["label"].to_numpy()] = (
+        cells.select("len", "total", "squares", "top").to_numpy().T
+    )
+    reviewed, total, squares, top = tables
+    heaviest = top.max(axis=1)
+    sample = Sample(
+        total=total[None],
+        effective=np.divide(total**2, squares, out=np.zeros_like(total), where=squares > 0)[None],
+        heaviest=np.where(heaviest > 0, heaviest, heaviest.max())[None],
+        unseen=np.ones(1),
+    )
+    return Results(reviewed, total, _metrics(sample, {}))
+
+
+def _metrics(sample: Sample, corrected: dict[str, float]) -> dict[str, Estimate]:
+    values = {name: float(value) for name, value in evaluate(sample.total.sum(axis=0)).items()}
+    simulated = evaluate(plausible_tables(sample))
+    return {
+        name: bracket(value, simulated[name], UNDEFINED_WHEN.get(name, "no labels yet"))
+        for name, value in (values | corrected).items()
+    }

@@ -1,0 +1,78 @@
+"""95% intervals for any function of a weighted confusion table.
+
+Each stratum's cell shares are drawn from a Dirichlet distribution, after Webber, "Approximate
+recall confidence intervals". As in the Clopper–Pearson interval, each bound also allows for an
+observation that the sample happened not to hold: the pessimistic tables get a further miss and
+false flag, the optimistic ones a further catch and correct pass, each where it weighs most.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage_audit.metrics.arrays import Floats
+
+DRAWS = 4000
+TAIL = 0.025
+# (verdict, label, observations). Half a miss covers; a whole one only widens.
+_PESSIMISTIC = ((0, 1, 1.0), (1, 0, 0.5))
+_OPTIMISTIC = ((0, 0, 1.0), (1, 1, 0.5))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval, or nulls with the reason."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Weighted counts by stratum, verdict and label."""
+
+    total: Floats
+    """The inquiries that each cell stands for."""
+    effective: Floats
+    """The number of equally weighted labels that would make the cell as certain."""
+    heaviest: Floats
+    """By stratum and verdict, the weight of one more label; 0 where none could occur."""
+    unseen: Floats
+    """By stratum, the share left unlabelled: 0 means no sampling error."""
+
+
+def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
+    """Population tables that fit the sample, indexed by side (pessimistic first) and draw."""
+    rng = np.random.default_rng(0)
+    sides = np.zeros((2, draws, *sample.total.shape[1:]))
+    heaviest = (sample.heaviest * np.sqrt(sample.unseen)[:, None]).argmax(axis=0)
+    for stratum, total in enumerate(sample.total):
+        if not total.any():
+            continue
+        cells = np.zeros(sides.shape[1:])
+        for verdict, label in zip(*total.nonzero(), strict=True):
+            shape = sample.effective[stratum, verdict, label]
+            cells[:, verdict, label] = rng.gamma(shape, total[verdict, label] / shape, draws)
+        noise = np.sqrt(sample.unseen[stratum])
+        for tables, additions in zip(sides, (_PESSIMISTIC, _OPTIMISTIC), strict=True):
+            drawn = cells.copy()
+            for verdict, label, count in additions:
+                if heaviest[verdict] == stratum:
+                    drawn[:, verdict, label] += rng.gamma(
+                        count, sample.heaviest[stratum, verdict], draws
+                    )
+            drawn *= (total.sum() / np.einsum("dvl->d", drawn))[:, None, None]
+            tables += noise * drawn + (1 - noise) * total
+    return sides
+
+
+def bracket(value: float, simulated: Floats, reason: str) -> Estimate:
+    """`value` with the outer quantiles of each side's simulated values."""
+    if np.isnan(value):
+        return Estimate(reason=reason)
+    filled = np.where(np.isnan(simulated), value, simulated)
+    bounds = np.quantile(filled, [TAIL, 1 - TAIL], axis=-1)
+    low, high = min(bounds.min(), value), max(bounds.max(), value)
+    return Estimate(*(round(float(figure), 12) for figure in (value, low, high)))
