@@ -2,24 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from triage_audit.metrics.arrays import Floats, Ints
+from triage_audit.metrics.alarm import BASELINE_WEEKS
+from triage_audit.metrics.allocation import Method as Method
+from triage_audit.metrics.allocation import allocate, rank_cuts
+from triage_audit.metrics.arrays import Bools, Floats, Ints
 from triage_audit.metrics.tally import FLAGGED, Tally
-
-Method = Literal["risk", "uniform"]
 
 MIN_SAMPLE_SIZE = 10
 REFERENCE_ROWS = 2000
 """How many inquiries of each reference week `History.reference` needs."""
-
-_FLAGGED_SHARE = 0.14
-_RANK_CUTS = np.array([0.015, 0.04, 0.1, 0.3, 1.0])
-_AIM = np.array([0.4, 0.3, 0.2, 0.1, 0.0])
-_PROPORTIONAL_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -58,26 +53,13 @@ def draw(
 
     The totals are the groups' sizes in the source. A score may be null.
     """
-    flagged = pulled["flagged"].to_numpy()
-    ranked = method == "risk" and pulled["score"].is_not_null().any()
-    order = rng.permutation(np.flatnonzero(~flagged))
-    if ranked:
-        risk = pulled["score"].fill_null(np.inf).to_numpy()
-        order = order[np.argsort(-risk[order], kind="stable")]
-    ranked = ranked and sample_size >= 4 * len(_RANK_CUTS)
-    cuts, aim = (_RANK_CUTS, _AIM) if ranked else (np.ones(1), np.ones(1))
-    members = [
-        np.flatnonzero(flagged),
-        *np.split(order, np.ceil(cuts[:-1] * len(order)).astype(int)),
-    ]
+    flagged = pulled["flagged"].cast(pl.Boolean).to_numpy()
+    ranked = method == "risk" and pulled.height > sample_size
+    risk = risk_of(pulled, history) if ranked else np.zeros(np.count_nonzero(~flagged))
+    members = stratify(flagged, risk, rank_cuts(sample_size, method), rng)
     rows = np.array([len(stratum) for stratum in members])
-    size = rows * unflagged_total / max(len(order), 1)
-    size[FLAGGED] = flagged_total
-    shares = size / size.sum()
-    if method == "risk":
-        rest = _PROPORTIONAL_SHARE * np.diff(cuts, prepend=0) + (1 - _PROPORTIONAL_SHARE) * aim
-        shares = np.array([_FLAGGED_SHARE, *((1 - _FLAGGED_SHARE) * rest)])
-    sampled = _apportion(sample_size, shares, rows)
+    size = sizes(rows, flagged_total, unflagged_total)
+    sampled = allocate(size, rows, sample_size=sample_size, tallies=history.tallies, method=method)
     stratum = np.repeat(np.arange(len(members)), sampled)
     chosen = [rng.choice(*pair, replace=False) for pair in zip(members, sampled, strict=True)]
     return Draw(
@@ -94,9 +76,31 @@ def draw(
     )
 
 
-def _apportion(labels: int, shares: Floats, rows: Ints) -> Ints:
-    """Whole numbers near `shares`, at least two a stratum and at most its rows."""
-    sampled = np.minimum(rows, 2)
-    for _ in range(min(labels, rows.sum()) - sampled.sum()):
-        sampled[np.where(sampled < rows, shares / (sampled + 0.5), -1).argmax()] += 1
-    return sampled
+def risk_of(pulled: pl.DataFrame, history: History) -> Floats:
+    """For each inquiry that was not flagged, a number that is higher for a likelier miss.
+
+    Once the baseline's weeks are in, later verdicts teach nothing: the text model would learn a
+    new blind spot from them instead of finding it.
+    """
+    from triage_audit.metrics import ranking  # scikit-learn takes a second to import
+
+    verdicts = [history.reference]
+    if history.reference.is_empty() or history.reference["week"].n_unique() < BASELINE_WEEKS:
+        verdicts.append(pulled)
+    rest = pulled.filter(~pl.col("flagged"))
+    resemblance = ranking.train(verdicts, history.labelled)(rest["text"])
+    return ranking.combine(resemblance, rest["score"].cast(pl.Float64).to_numpy())
+
+
+def stratify(flagged: Bools, risk: Floats, cuts: Floats, rng: np.random.Generator) -> list[Ints]:
+    """The rows of each stratum. `risk` covers the rows not flagged; ties fall at random."""
+    shuffled = rng.permutation(len(risk))
+    order = np.flatnonzero(~flagged)[shuffled[np.argsort(-risk[shuffled], kind="stable")]]
+    return [np.flatnonzero(flagged), *np.split(order, np.ceil(cuts * len(order)).astype(int))]
+
+
+def sizes(rows: Ints, flagged_total: int, unflagged_total: int) -> Floats:
+    """How many of the source's inquiries the pulled `rows` of each stratum stand for."""
+    size = rows * unflagged_total / max(rows.sum() - rows[FLAGGED], 1)
+    size[FLAGGED] = flagged_total
+    return np.asarray(size)

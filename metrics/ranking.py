@@ -1,0 +1,98 @@
+"""How likely each inquiry that was not flagged is a miss, from its text and its score.
+
+The text model is a logistic regression on character n-grams. It learns what flagged inquiries
+look like, so an inquiry that looks like them and was not flagged ranks high. A ranking only
+steers labels: no estimate relies on its being right.
+"""
+
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from triage_audit.metrics.arrays import Floats
+from triage_audit.metrics.ngrams import Ngrams, Vocabulary, clean
+
+_LABEL_WEIGHT = 5.0
+"""What a person's label counts for, against a verdict."""
+_COSTLY_WEIGHT = 5.0
+_CHARACTERS_A_CLASS = 1_000_000
+"""Bounds the time that training takes."""
+
+
+@dataclass(frozen=True)
+class TextModel:
+    """Scores texts by how much they resemble the costly class."""
+
+    vocabulary: Vocabulary | None = None
+    """None if the examples were all of one class."""
+    coefficients: Floats | None = None
+
+    def __call__(self, texts: pl.Series) -> Floats:
+        if self.vocabulary is None or texts.is_empty():
+            return np.zeros(len(texts))
+        cleaned = pl.select(clean(pl.lit(texts))).to_series()
+        scores = self.vocabulary.matrix(Ngrams.of(cleaned)) @ self.coefficients
+        return np.asarray(scores, dtype=np.float64)
+
+
+def train(verdicts: list[pl.DataFrame], labelled: pl.DataFrame) -> TextModel:
+    """Learn from frames of verdicts (text, flagged) and from `labelled` (text, costly)."""
+    sources = [(frame, "flagged", 1.0) for frame in verdicts]
+    examples = [
+        frame.select(clean(pl.col("text")), costly=target, weight=pl.lit(weight))
+        for frame, target, weight in [*sources, (labelled, "costly", _LABEL_WEIGHT)]
+        if frame.height
+    ]
+    if not examples:
+        return TextModel()
+    # Repeats count once, and the order of the rows makes no difference.
+    distinct = pl.concat(examples).group_by("text", "costly").agg(pl.max("weight"))
+    return _fit(tuple(distinct.sort("text", "costly").iter_rows()))
+
+
+@lru_cache(maxsize=1)  # a backfill trains on the same examples week after week
+def _fit(rows: tuple[tuple[str, bool, float], ...]) -> TextModel:
+    examples = _thin(pl.DataFrame(rows, schema=["text", "costly", "weight"], orient="row"))
+    costly = examples["costly"].to_numpy()
+    if costly.all() or not costly.any():
+        return TextModel()
+    ngrams = Ngrams.of(examples["text"])
+    vocabulary = Vocabulary.of(ngrams)
+    weight = examples["weight"].to_numpy() * np.where(costly, _COSTLY_WEIGHT, 1)
+    regression = LogisticRegression(solver="newton-cg", tol=1e-3, max_iter=10)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        regression.fit(vocabulary.matrix(ngrams), costly, sample_weight=weight)
+    return TextModel(vocabulary, regression.coef_[0])
+
+
+def _thin(examples: pl.DataFrame) -> pl.DataFrame:
+    """A fixed random part of each class, labels first, within its allowance of text."""
+    shuffled = examples[np.random.default_rng(0).permutation(examples.height)]
+    used = pl.col("text").str.len_chars().cast(pl.Int64).cum_sum().over("costly")
+    return shuffled.sort("weight", descending=True, maintain_order=True).filter(
+        used <= _CHARACTERS_A_CLASS
+    )
+
+
+def combine(resemblance: Floats, score: Floats) -> Floats:
+    """Risk as the sum of reciprocal ranks, so that the top of either ranking stays on top.
+
+    After Cormack, Clarke and Büttcher, "Reciprocal rank fusion". Where the score is NaN, the
+    text speaks for both.
+    """
+    by_text = _share_above(resemblance)
+    by_score = by_text.copy()
+    scored = ~np.isnan(score)
+    by_score[scored] = _share_above(score[scored])
+    return 1 / by_text + 1 / by_score
+
+
+def _share_above(values: Floats) -> Floats:
+    """Each value's rank from the top as a share, with ties at their middle."""
+    _, place, ties = np.unique(-values, return_inverse=True, return_counts=True)
+    return np.asarray((ties.cumsum() - ties / 2)[place] / max(len(values), 1))
