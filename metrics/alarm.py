@@ -10,16 +10,22 @@ from typing import Literal
 
 import numpy as np
 
-from triage_audit.metrics.estimates import sample_of
-from triage_audit.metrics.formulas import evaluate
-from triage_audit.metrics.intervals import plausible_tables
-from triage_audit.metrics.tally import Tally, pool
+from triage_audit.metrics.arrays import Floats
+from triage_audit.metrics.evidence import log_payoffs, plausible_recalls
+from triage_audit.metrics.tally import Tally
 
 Reference = Literal["baseline", "floor"]
 
 BASELINE_WEEKS = 12
-_BETS = np.array([0.05, 0.1, 0.2, 0.4])
-_THRESHOLD: dict[Reference, float] = {"baseline": 100.0, "floor": 1000.0}
+_STAKES = np.array([0.375, 0.75, 1.5, 3.0, 6.0, 12.0])
+_RAISING = slice(2, None)
+"""The stakes that can raise the alarm. The smaller ones only judge a recovery."""
+_BASELINE_QUANTILE = 0.1
+_THRESHOLD: dict[Reference, float] = {"baseline": 80.0, "floor": 1000.0}
+"""The baseline's is lower because its recall is already a cautious one."""
+_RECOVERY = 4.0
+"""The log evidence that a drop must give back before the alarm clears."""
+_MOST_EVIDENCE = 100.0
 
 
 @dataclass(frozen=True)
@@ -41,13 +47,12 @@ def watch(weeks: Sequence[Tally], *, baseline: Sequence[int], floor: float | Non
     A floor is watched from the first week, the baseline from the week after its last.
     """
     detectors = [[Reading()] * len(weeks)]
-    if floor is not None:
+    if floor is not None and weeks:
         detectors.append(list(_detect(weeks, 0, floor, "floor")))
     if baseline:
-        tables = plausible_tables(sample_of(pool([weeks[index] for index in baseline])))[0]
-        reference = float(np.quantile(np.nan_to_num(evaluate(tables)["recall"]), 0.1))
-        start = max(baseline) + 1
-        detectors.append([Reading()] * start + list(_detect(weeks, start, reference, "baseline")))
+        recalls = plausible_recalls([weeks[index] for index in baseline])
+        cautious = float(np.quantile(recalls, _BASELINE_QUANTILE))
+        detectors.append(list(_detect(weeks, max(baseline) + 1, cautious, "baseline")))
     return [
         max(readings, key=lambda reading: (reading.below is not None, reading.evidence))
         for readings in zip(*detectors, strict=True)
@@ -57,16 +62,36 @@ def watch(weeks: Sequence[Tally], *, baseline: Sequence[int], floor: float | Non
 def _detect(
     weeks: Sequence[Tally], start: int, recall: float, name: Reference
 ) -> Iterator[Reading]:
-    odds = recall / max(1 - recall, 1e-3)
-    evidence, began, alarmed = np.zeros(len(_BETS)), start, False
-    for index, week in enumerate(weeks[start:], start):
-        if week.labelled.all():
-            if evidence.mean() < 1 and not alarmed:
-                began = index
-            unit = week.weight[week.flagged].sum() or week.weight.max()
-            steps = np.where(week.flagged, -1, odds * week.weight / unit)
-            growth = np.minimum(np.log1p(np.outer(_BETS, steps)) @ week.costly, 50)
-            evidence = np.minimum((evidence + 1) * np.exp(growth), 100 * _THRESHOLD[name])
-        level = float(evidence.mean() / _THRESHOLD[name])
-        alarmed = level >= (0.1 if alarmed else 1)
-        yield Reading(level, name, began) if alarmed else Reading(level)
+    """From week `start`, wait for a drop below `recall`, then for its recovery, and so on."""
+    payoffs = log_payoffs(weeks, recall, _STAKES)
+    yield from [Reading()] * start
+    while start < len(weeks):
+        # A bet is opened every week; the evidence is the sum of what all of them have won.
+        earned = payoffs[start:, _RAISING].cumsum(axis=0)
+        opened = payoffs[start:, _RAISING] - earned
+        won = earned + np.logaddexp.accumulate(opened, axis=0)
+        evidence = np.exp(np.minimum(won, 50)).mean(axis=1) / _THRESHOLD[name]
+        raised = int(np.argmax(np.append(evidence, 1) >= 1))
+        yield from (Reading(float(level)) for level in evidence[:raised])
+        if raised == len(evidence):
+            return
+        by_start = opened[: raised + 1] + earned[raised]
+        began = int(np.logaddexp.reduce(by_start, axis=1).argmax())
+        since = payoffs[start + began :].cumsum(axis=0)
+        cleared = raised + _weeks_to_recovery(since[raised - began :])
+        for level in np.clip(evidence[raised:cleared], 1, _MOST_EVIDENCE):
+            yield Reading(float(level), name, start + began)
+        start += cleared
+
+
+def _weeks_to_recovery(earned: Floats) -> int:
+    """How long an alarm stands, given each stake's log winnings since the drop began.
+
+    At the stake that suits the drop best, a loss is a likelihood ratio in favour of recovery, so
+    this is Page's CUSUM in reverse. Hindsight flatters large stakes, and they would clear the alarm
+    on a few quiet weeks, so each is docked one week's loss and the next smaller one is used.
+    """
+    peak = np.maximum.accumulate(earned, axis=0)
+    stake = np.maximum((peak - _STAKES).argmax(axis=1) - 1, 0)
+    lost = (peak - earned)[np.arange(len(earned)), stake]
+    return int(np.argmax(np.append(lost, np.inf) >= _RECOVERY))

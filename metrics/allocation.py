@@ -1,7 +1,7 @@
 """How a week's labels are shared among its strata.
 
 Neyman allocation ("On the two different aspects of the representative method") for the variance
-of recall. Each stratum's rate of misses is a prior guess updated with earlier weeks' labels, so
+of recall. Each stratum's rate of misses comes from a curve fitted to earlier weeks' labels, so
 labels go to the top of the ranking for as long as misses are found there, and spread out if not.
 """
 
@@ -18,16 +18,25 @@ Method = Literal["risk", "uniform"]
 LEAST_CHANCE = 0.5
 """The chance of review for an inquiry that was not flagged, against uniform sampling's."""
 
-_CUTS = {30: (0.015, 0.05, 0.12, 0.3), 16: (0.04, 0.25), 0: (0.12,)}
+_CUTS = {
+    30: (0.01, 0.03, 0.07, 0.14, 0.3),
+    24: (0.015, 0.05, 0.12, 0.3),
+    16: (0.025, 0.1, 0.3),
+    0: (0.1,),
+}
 """By least sample size, the shares of the ranking at which one stratum ends and the next starts."""
 _LEAST_FLAGGED_SHARE = 0.12
 _MEMORY = 26
 """How many of the latest weeks teach the allocation."""
-_PRIOR_RECALL = 0.85
-_PRIOR_MISSES = 1.0
-"""How many misses found in a stratum count for as much as the prior."""
-_PRIOR_TILT = 0.25
-"""The prior puts a share x ** tilt of the misses in the top x of the ranking."""
+_DILUTIONS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0])
+"""Possible qualities of the ranking: half of the misses lie above the rank with these odds.
+
+1 is a useless ranking.
+"""
+_DILUTION_PRIOR = np.array([2, 4, 4, 2, 1, 0.5, 1.1])
+_RECALLS = np.array([0.6, 0.75, 0.85, 0.9, 0.95])
+_CURVE_MISSES = 3.0
+"""How many misses found in a stratum count for as much as the fitted curve."""
 
 
 def rank_cuts(sample_size: int, method: Method) -> Floats:
@@ -57,28 +66,33 @@ def allocate(
 def _spread(size: Floats, tallies: Sequence[Tally]) -> Floats:
     """By stratum, the standard deviation of what one label adds to the error of recall."""
     labelled, costly = np.zeros((2, len(size)))
-    alike = [week for week in tallies[-_MEMORY:] if week.stratum.max(initial=0) == len(size) - 1]
+    alike = [week for week in tallies[-_MEMORY:] if week.stratum[-1] == len(size) - 1]
     if alike:
-        stratum = np.concatenate([week.stratum for week in alike])
-        counts = np.concatenate([week.counts for week in alike])
-        labelled = np.bincount(stratum, counts.sum(axis=(1, 2)))
-        costly = np.bincount(stratum, counts[:, :, 0].sum(axis=1))
-    prior = _prior_rates(size)
-    rate = (costly + _PRIOR_MISSES) / (labelled + _PRIOR_MISSES / prior)
+        rows = Tally.joined(alike)
+        labelled = np.bincount(rows.stratum, rows.labelled).astype(np.float64)
+        costly = np.bincount(rows.stratum, rows.costly).astype(np.float64)
+    curve = _fitted_rates(size, labelled, costly)
+    rate = (costly + _CURVE_MISSES) / (labelled + _CURVE_MISSES / curve)
     rate[FLAGGED] = (costly[FLAGGED] + 1) / (labelled[FLAGGED] + 2)
     # A stratum that is nearly all misses today is still worth watching.
     spread = np.sqrt(rate * np.maximum(1 - rate, 0.5 * (np.arange(len(size)) != FLAGGED)))
-    recall = np.clip(size[FLAGGED] * rate[FLAGGED] / (size @ rate), 0.5, 0.95)
+    recall = np.clip(size[FLAGGED] * rate[FLAGGED] / (size @ rate), 0.8, 0.95)
     spread[FLAGGED] *= (1 - recall) / recall
     return np.asarray(spread)
 
 
-def _prior_rates(size: Floats) -> Floats:
-    """The share of each stratum expected to be misses before any label is in."""
-    rest = np.where(np.arange(len(size)) == FLAGGED, 0, size)
-    misses = max(size[FLAGGED], 0.02 * size.sum()) * (1 / _PRIOR_RECALL - 1)
-    shares = np.diff((rest.cumsum() / max(rest.sum(), 1)) ** _PRIOR_TILT, prepend=0)
-    return np.clip(misses * shares / np.maximum(rest, 1), 1e-4, 0.5)
+def _fitted_rates(size: Floats, labelled: Floats, costly: Floats) -> Floats:
+    """Each stratum's share of misses, averaged over rankings and recalls by how well they fit."""
+    unflagged = np.arange(len(size)) != FLAGGED
+    rest = size * unflagged
+    rank = rest.cumsum() / max(rest.sum(), 1)
+    found = rank / (rank + _DILUTIONS[:, None] * (1 - rank))
+    found[:, 1:] -= found[:, :-1].copy()
+    misses = max(size[FLAGGED], 0.02 * size.sum()) * (1 / _RECALLS - 1)
+    rates = np.clip(misses[:, None, None] * found / np.maximum(rest, 1), 1e-5, 0.6)
+    fit = (costly * np.log(rates) + (labelled - costly) * np.log1p(-rates)) @ unflagged
+    belief = _DILUTION_PRIOR * np.exp(fit - fit.max())
+    return np.asarray(np.einsum("rd,rds->s", belief / belief.sum(), rates))
 
 
 def _apportion(labels: int, shares: Floats, least: Ints, most: Ints) -> Ints:

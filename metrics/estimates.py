@@ -8,7 +8,7 @@ import polars as pl
 
 from triage_audit.metrics.arrays import Floats
 from triage_audit.metrics.formulas import UNDEFINED_WHEN, evaluate
-from triage_audit.metrics.intervals import Estimate, Sample, bracket, plausible_tables
+from triage_audit.metrics.intervals import DRAWS, Estimate, Sample, bracket, plausible_tables
 from triage_audit.metrics.tally import Tally, class_index, table_shape
 
 _OF_FLAGGED_ALONE = ("precision", "false_flags")
@@ -24,10 +24,10 @@ class Results:
     metrics: dict[str, Estimate]
 
 
-def estimate(tally: Tally) -> Results:
+def estimate(tally: Tally, *, draws: int = DRAWS) -> Results:
     """The metrics of one batch, or of several joined by `pool`."""
     sample = sample_of(tally)
-    metrics = _metrics(sample, {"recall": recall(tally)})
+    metrics = _metrics(sample, {"recall": recall(tally)}, draws)
     reviewed = tally.counts.sum(axis=0)
     unlabelled = tally.labelled == 0
     if not unlabelled.any():
@@ -97,12 +97,12 @@ def score(labelled: pl.DataFrame, classes: Sequence[str]) -> Results:
         heaviest=np.where(heaviest > 0, heaviest, heaviest.max())[None],
         unseen=np.ones(1),
     )
-    return Results(reviewed, total, _metrics(sample, {}))
+    return Results(reviewed, total, _metrics(sample, {}, DRAWS))
 
 
-def _metrics(sample: Sample, corrected: dict[str, float]) -> dict[str, Estimate]:
+def _metrics(sample: Sample, corrected: dict[str, float], draws: int) -> dict[str, Estimate]:
     values = {name: float(value) for name, value in evaluate(sample.total.sum(axis=0)).items()}
-    simulated = evaluate(plausible_tables(sample))
+    simulated = evaluate(plausible_tables(sample, draws=draws))
     return {
         name: bracket(value, simulated[name], UNDEFINED_WHEN.get(name, "no labels yet"))
         for name, value in (values | corrected).items()

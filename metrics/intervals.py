@@ -48,9 +48,12 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
     rng = np.random.default_rng(0)
     sides = np.zeros((2, draws, *sample.total.shape[1:]))
     heaviest = (sample.heaviest * np.sqrt(sample.unseen)[:, None]).argmax(axis=0)
-    for stratum, total in enumerate(sample.total):
-        if not total.any():
-            continue
+    # Most strata hold a single kind of label, and so come out the same in every draw.
+    varies = (np.count_nonzero(sample.total, axis=(1, 2)) > 1) & (sample.unseen > 0)
+    varies[heaviest] = sample.total[heaviest].any(axis=(1, 2))
+    sides += sample.total[~varies].sum(axis=0)
+    for stratum in np.flatnonzero(varies):
+        total = sample.total[stratum]
         cells = np.zeros(sides.shape[1:])
         for verdict, label in zip(*total.nonzero(), strict=True):
             shape = sample.effective[stratum, verdict, label]
@@ -75,4 +78,4 @@ def bracket(value: float, simulated: Floats, reason: str) -> Estimate:
     filled = np.where(np.isnan(simulated), value, simulated)
     bounds = np.quantile(filled, [TAIL, 1 - TAIL], axis=-1)
     low, high = min(bounds.min(), value), max(bounds.max(), value)
-    return Estimate(*(round(float(figure), 12) for figure in (value, low, high)))
+    return Estimate(round(value, 12), round(float(low), 12), round(float(high), 12))

@@ -39,6 +39,21 @@ class Draw:
     """row (of the pulled frame), stratum, inclusion_probability."""
 
 
+@dataclass(frozen=True)
+class Design:
+    """A week's strata and their shares of the labels, indexed by stratum. Some may be empty."""
+
+    members: list[Ints]
+    """Rows of the pulled frame."""
+    size: Floats
+    sampled: Ints
+
+    def choose(self, rng: np.random.Generator) -> list[Ints]:
+        """A simple random sample of each stratum."""
+        pairs = zip(self.members, self.sampled, strict=True)
+        return [rng.choice(rows, labels, replace=False) for rows, labels in pairs]
+
+
 def draw(
     pulled: pl.DataFrame,
     *,
@@ -53,27 +68,50 @@ def draw(
 
     The totals are the groups' sizes in the source. A score may be null.
     """
-    flagged = pulled["flagged"].cast(pl.Boolean).to_numpy()
     ranked = method == "risk" and pulled.height > sample_size
-    risk = risk_of(pulled, history) if ranked else np.zeros(np.count_nonzero(~flagged))
-    members = stratify(flagged, risk, rank_cuts(sample_size, method), rng)
-    rows = np.array([len(stratum) for stratum in members])
-    size = sizes(rows, flagged_total, unflagged_total)
-    sampled = allocate(size, rows, sample_size=sample_size, tallies=history.tallies, method=method)
-    stratum = np.repeat(np.arange(len(members)), sampled)
-    chosen = [rng.choice(*pair, replace=False) for pair in zip(members, sampled, strict=True)]
+    week = design(
+        pulled["flagged"].cast(pl.Boolean).to_numpy(),
+        risk_of(pulled, history) if ranked else None,
+        totals=(flagged_total, unflagged_total),
+        sample_size=sample_size,
+        tallies=history.tallies,
+        rng=rng,
+        method=method,
+    )
+    numbers = np.arange(len(week.members))
+    rows = [len(members) for members in week.members]
+    stratum = np.repeat(numbers, week.sampled)
     return Draw(
         strata=pl.DataFrame(
-            {"stratum": range(len(members)), "size": size, "pulled": rows, "sampled": sampled}
+            {"stratum": numbers, "size": week.size, "pulled": rows, "sampled": week.sampled}
         ).filter(pl.col("pulled") > 0),
         items=pl.DataFrame(
             {
-                "row": np.concatenate(chosen),
+                "row": np.concatenate(week.choose(rng)),
                 "stratum": stratum,
-                "inclusion_probability": sampled[stratum] / size[stratum],
+                "inclusion_probability": week.sampled[stratum] / week.size[stratum],
             }
         ),
     )
+
+
+def design(
+    flagged: Bools,
+    risk: Floats | None,
+    *,
+    totals: tuple[int, int],
+    sample_size: int,
+    tallies: Sequence[Tally],
+    rng: np.random.Generator,
+    method: Method = "risk",
+) -> Design:
+    """Everything about a draw but the choice of items. `totals` are flagged, then not flagged."""
+    members = stratify(flagged, risk, rank_cuts(sample_size, method), rng)
+    rows = np.array([len(stratum) for stratum in members])
+    size = rows * totals[1] / max(rows.sum() - rows[FLAGGED], 1)
+    size[FLAGGED] = totals[0]
+    sampled = allocate(size, rows, sample_size=sample_size, tallies=tallies, method=method)
+    return Design(members, size, sampled)
 
 
 def risk_of(pulled: pl.DataFrame, history: History) -> Floats:
@@ -92,15 +130,12 @@ def risk_of(pulled: pl.DataFrame, history: History) -> Floats:
     return ranking.combine(resemblance, rest["score"].cast(pl.Float64).to_numpy())
 
 
-def stratify(flagged: Bools, risk: Floats, cuts: Floats, rng: np.random.Generator) -> list[Ints]:
+def stratify(
+    flagged: Bools, risk: Floats | None, cuts: Floats, rng: np.random.Generator
+) -> list[Ints]:
     """The rows of each stratum. `risk` covers the rows not flagged; ties fall at random."""
-    shuffled = rng.permutation(len(risk))
-    order = np.flatnonzero(~flagged)[shuffled[np.argsort(-risk[shuffled], kind="stable")]]
-    return [np.flatnonzero(flagged), *np.split(order, np.ceil(cuts * len(order)).astype(int))]
-
-
-def sizes(rows: Ints, flagged_total: int, unflagged_total: int) -> Floats:
-    """How many of the source's inquiries the pulled `rows` of each stratum stand for."""
-    size = rows * unflagged_total / max(rows.sum() - rows[FLAGGED], 1)
-    size[FLAGGED] = flagged_total
-    return np.asarray(size)
+    rest = np.flatnonzero(~flagged)
+    order = rng.permutation(len(rest))
+    if risk is not None:
+        order = order[np.argsort(-risk[order], kind="stable")]
+    return [np.flatnonzero(flagged), *np.split(rest[order], np.ceil(cuts * len(rest)).astype(int))]

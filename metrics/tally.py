@@ -25,6 +25,15 @@ class Tally:
     size: Floats
     counts: Floats
 
+    @classmethod
+    def joined(cls, weeks: Sequence["Tally"]) -> "Tally":
+        """The rows of all `weeks`, unchanged. For estimates, use `pool`."""
+        return cls(
+            np.concatenate([week.stratum for week in weeks]),
+            np.concatenate([week.size for week in weeks]),
+            np.concatenate([week.counts for week in weeks]),
+        )
+
     @property
     def flagged(self) -> Bools:
         return np.equal(self.stratum, FLAGGED)
@@ -56,9 +65,8 @@ def pool(weeks: Sequence[Tally]) -> Tally:
     A stratum left unlabelled in one week hands its size to the same stratum of the other weeks,
     whose labels then weigh more, which widens the interval.
     """
-    stratum = np.concatenate([week.stratum for week in weeks])
-    size = np.concatenate([week.size for week in weeks])
-    counts = np.concatenate([week.counts for week in weeks])
+    rows = Tally.joined(weeks)
+    stratum, size, counts = rows.stratum, rows.size, rows.counts
     has_labels = counts.any(axis=(1, 2))
     whole = np.bincount(stratum, size)[stratum]
     covered = np.bincount(stratum, size * has_labels)[stratum]
