@@ -1,0 +1,2 @@
+select * from assignments
+where $batch is null or batch = $batch

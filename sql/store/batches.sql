@@ -1,0 +1,3 @@
+select * from batches
+where $batch is null or batch = $batch
+order by batch

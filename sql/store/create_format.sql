@@ -1,0 +1,1 @@
+create table migrations (name text not null)

@@ -1,0 +1,1 @@
+delete from inquiries where week = $week

@@ -1,0 +1,1 @@
+delete from strata where batch = $batch

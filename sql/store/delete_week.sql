@@ -1,0 +1,1 @@
+delete from weeks where week = $week

@@ -1,0 +1,1 @@
+delete from inquiries where created_at < $before

@@ -1,0 +1,2 @@
+select * from label_events
+where $batch is null or batch = $batch

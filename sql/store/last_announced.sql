@@ -1,0 +1,4 @@
+select state, week from outbox
+where topic = $topic
+order by number desc
+limit 1

@@ -1,0 +1,1 @@
+select * from outbox order by number

@@ -1,0 +1,3 @@
+update links
+set revealed_at = $at
+where person = $person

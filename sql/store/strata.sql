@@ -1,0 +1,3 @@
+select * from strata
+where $batch is null or batch = $batch
+order by batch, stratum

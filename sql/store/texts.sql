@@ -1,0 +1,2 @@
+select batch, id, text from items
+where batch in (select unnest(cast($batches as text[])))

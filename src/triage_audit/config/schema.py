@@ -1,0 +1,215 @@
+"""Every key of `audit.toml`, with its type, range and default."""
+
+import zoneinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from triage_audit.errors import suggest
+from triage_audit.i18n import Language
+from triage_audit.metrics.agreement import SOUND_KAPPA
+from triage_audit.metrics.sampling import MIN_SAMPLE_SIZE, Method
+from triage_audit.names import find_value, value_key
+
+
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, int) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len({value_key(name) for name in names}) < len(names):
+        raise ValueError("two entries differ only in letter case or spacing, or not at all.")
+    return names
+
+
+def _zone_name(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = zoneinfo.available_timezones()
+        close = next((zone for zone in sorted(known) if name.lower() in zone.lower()), "Asia/Seoul")
+        raise ValueError(f"{name!r} is not a time zone. Use a name such as {close!r}.") from None
+    return name
+
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("it should start with https:// or http://.")
+    return url
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Name = Annotated[Text, Field(min_length=1)]
+Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_distinct)]
+Zone = Annotated[str, AfterValidator(_zone_name)]
+Url = Annotated[str, AfterValidator(_web_address)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+
+
+class Columns(Section):
+    id: Name
+    time: Name
+    text: Annotated[Names, Field(min_length=1)]
+    verdict: Name
+    score: Name | None = None
+    confidence: Name | None = None
+    model_version: Name | None = None
+    segments: Names = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.score and self.confidence:
+            raise ValueError("set score or confidence, not both.")
+        hidden = (self.id, self.verdict, self.score, self.confidence)
+        if shown := [name for name in self.text if name in hidden]:
+            raise ValueError(f"text must not include {shown[0]!r}: reviewers would see it.")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        optional = (self.score, self.confidence, self.model_version, *self.segments)
+        return [self.id, self.time, *self.text, self.verdict, *filter(None, optional)]
+
+
+class Source(Section):
+    url: Name
+    table: Name | None = None
+    query: Name | None = None
+    columns: Columns
+    timezone: Zone | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    score_range: tuple[float, float] = (0.0, 1.0)
+    cap: Annotated[int, Field(ge=100, le=200_000)] = 10_000
+    timeout_seconds: Annotated[float, Field(gt=0)] = 900
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("set table or query, not both.")
+        if self.score_range[0] >= self.score_range[1]:
+            raise ValueError("score_range is [lowest, highest], such as [0, 100].")
+        return self
+
+
+class Classes(Section):
+    all: Annotated[Names, Field(min_length=2, max_length=50)]
+    costly: Name
+    values: dict[str, Annotated[list[Text], BeforeValidator(_as_list)]] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.costly = self._known(self.costly, "costly")
+        self.values = {self._known(name, "values"): raw for name, raw in self.values.items()}
+        for name, spellings in self.values.items():
+            if twice := [raw for raw in spellings if self.class_of(raw) != name]:
+                raise ValueError(f"values maps {twice[0]!r} to two classes.")
+        return self
+
+    def _known(self, name: str, key: str) -> str:
+        if found := find_value(name, self.all):
+            return found
+        raise ValueError(f"{key} names {name!r}, which is not in all. {suggest(name, self.all)}")
+
+    @property
+    def ordered(self) -> list[str]:
+        """The classes, costly one first."""
+        return [self.costly, *(name for name in self.all if name != self.costly)]
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        mapped = {value_key(raw): name for name, raws in self.values.items() for raw in raws}
+        return mapped | {value_key(name): name for name in self.all}
+
+    def class_of(self, value: str | None) -> str | None:
+        """The class that a source value or a typed label stands for."""
+        return self._by_key.get(value_key(value or ""))
+
+
+class LabelStudio(Section):
+    url: Url
+    project: int | None = None
+    reviewer: Name = "label-studio"
+
+
+class Review(Section):
+    sample_size: Annotated[int, Field(ge=MIN_SAMPLE_SIZE, le=10_000)] = 50
+    sampling: Method = "risk"
+    reviewers: Annotated[Names, Field(min_length=1)] = ["first"]
+    leads: Annotated[Names, Field(min_length=1)] = ["lead"]
+    overlap: Share = 0.2
+    second_look: bool = True
+    deadline_days: Annotated[float, Field(ge=0, le=365)] = 7
+    guideline: str = ""
+    url: Url | None = None
+    label_studio: LabelStudio | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if studio := self.label_studio:
+            if not (listed := find_value(studio.reviewer, self.reviewers)):
+                raise ValueError(f"add {studio.reviewer!r} to reviewers, so that it gets items.")
+            studio.reviewer = listed
+        self.leads = [find_value(lead, self.reviewers) or lead for lead in self.leads]
+        return self
+
+
+class Quality(Section):
+    max_bad_share: Share = 0.05
+
+
+class Alerts(Section):
+    recall_floor: Annotated[float, Field(gt=0, lt=1)] | None = None
+    min_kappa: Share = SOUND_KAPPA
+
+
+class Costs(Section):
+    miss: Annotated[float, Field(ge=0)]
+    false_flag: Annotated[float, Field(ge=0)]
+    unit: str = ""
+    cheap_below: Annotated[float, Field(ge=0)] = 0
+
+
+class Report(Section):
+    ticket_url: Url | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ticket_url and "{id}" not in self.ticket_url:
+            raise ValueError("ticket_url needs {id} where the inquiry's id goes.")
+        return self
+
+
+class Config(Section):
+    name: str = ""
+    timezone: Zone = "UTC"
+    language: Language = "en"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    store: Path | None = None
+    keep_text_weeks: Annotated[int, Field(ge=1)] | None = None
+    weekly_run_hour: Annotated[int, Field(ge=0, le=23)] = 6
+    source: Source
+    classes: Classes
+    review: Review = Review()
+    quality: Quality = Quality()
+    alerts: Alerts = Alerts()
+    costs: Costs | None = None
+    report: Report = Report()
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return zoneinfo.ZoneInfo(self.timezone)
+
+    @property
+    def source_zone(self) -> zoneinfo.ZoneInfo:
+        """The zone of the source's timestamps that carry none."""
+        return zoneinfo.ZoneInfo(self.source.timezone or self.timezone)

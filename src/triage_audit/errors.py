@@ -1,0 +1,52 @@
+"""Errors whose message is for the user, and holds no customer text or secret."""
+
+import difflib
+import os
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+DEBUG = "TRIAGE_AUDIT_DEBUG"
+
+
+class AuditError(Exception):
+    """Something the user can put right."""
+
+
+class SourceError(AuditError):
+    """The source could not be read as configured."""
+
+
+class SourceUnavailableError(SourceError):
+    """The source did not answer; another try may succeed."""
+
+
+def explain(error: BaseException) -> str:
+    """One line that is safe to show or log: a library's own message may quote the data."""
+    if isinstance(error, AuditError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    return f"Unexpected {type(error).__name__}{place}. {DEBUG}=1 shows the details."
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """The closest of `choices` as a question, or else all of them."""
+    choices = list(choices)
+    if close := difflib.get_close_matches(wrong, choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(choices)}."
+
+
+@contextmanager
+def safely() -> Iterator[None]:
+    """Let only errors out whose message is safe to log."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, AuditError) or os.environ.get(DEBUG):
+            raise
+        raise AuditError(explain(error)) from None

@@ -1,0 +1,91 @@
+"""Writing tables for people and tools. Users' text stays text in a spreadsheet."""
+
+import io
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from triage_audit.errors import AuditError
+from triage_audit.i18n import _
+
+_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
+_NUMBER = r"(?i)^\s*([\d\s.,:/$€£₩%()+-]*\d[\d\s.,:/%()+-]*(e[+-]?\d+|[ap]m)?|true|false)\s*$"
+
+
+def save(path: Path, content: bytes) -> None:
+    """Replace `path` in one step with a file that only its owner can read."""
+    if not path.parent.is_dir():
+        raise AuditError(f"There is no folder {path.parent}.")
+    handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+        Path(scratch).replace(path)
+    finally:
+        Path(scratch).unlink(missing_ok=True)
+
+
+def write_table(path: Path, frame: pl.DataFrame, *, prose: Sequence[str] = ()) -> None:
+    """Write Parquet or CSV. In CSV, the `prose` columns are also kept from becoming numbers."""
+    content = io.BytesIO()
+    if path.suffix.lower() == ".parquet":
+        frame.write_parquet(content)
+    elif path.suffix.lower() == ".csv":
+        frame.with_columns(
+            _guarded(name, f"{_FORMULA}|{_NUMBER}" if name in prose else _FORMULA)
+            for name, kind in frame.schema.items()
+            if kind == pl.String
+        ).write_csv(content, include_bom=True)
+    else:
+        raise AuditError(f"{path.name} should end in .csv or .parquet.")
+    save(path, content.getvalue())
+
+
+def write_review_sheet(
+    path: Path, items: pl.DataFrame, classes: Sequence[str], guideline: str
+) -> None:
+    """Write `items` (item, text) with empty label and note columns, as CSV or XLSX."""
+    blank = pl.lit(None, pl.String)
+    items = items.select("item", "text", label=blank, note=blank)
+    match path.suffix.lower():
+        case ".csv":
+            write_table(path, items, prose=["text"])
+        case ".xlsx":
+            save(path, _workbook(items, classes, guideline))
+        case _:
+            raise AuditError(f"{path.name} should end in .csv or .xlsx.")
+
+
+def _guarded(name: str, pattern: str) -> pl.Expr:
+    """An apostrophe in front stops a spreadsheet from evaluating or converting a cell."""
+    cell = pl.col(name)
+    return pl.when(cell.str.contains(pattern)).then("'" + cell).otherwise(cell).alias(name)
+
+
+def _workbook(items: pl.DataFrame, classes: Sequence[str], guideline: str) -> bytes:
+    import xlsxwriter
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        cell = {"valign": "top", "text_wrap": True}
+        wrapped, typed = book.add_format(cell), book.add_format(cell | {"num_format": "@"})
+        sheet, guide = book.add_worksheet("items"), book.add_worksheet("guideline")
+        # Excel shows a long cell in the text format as ###, so only typed cells get it.
+        layout = [(18, wrapped), (90, wrapped), (16, typed), (36, typed)]
+        for place, (width, style) in enumerate(layout):
+            sheet.set_column(place, place, width, style)
+        sheet.write_row(0, 0, items.columns, book.add_format({"bold": True, "bottom": 1}))
+        for row, (item, text) in enumerate(items.select("item", "text").iter_rows(), 1):
+            sheet.write_string(row, 0, item)
+            sheet.write_string(row, 1, text or "")
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, items.height, 3)
+        choices = {"validate": "list", "source": f"=guideline!$A$2:$A${len(classes) + 1}"}
+        sheet.data_validation(1, 2, max(items.height, 1), 2, choices)
+        guide.set_column(0, 0, 100, wrapped)
+        for row, text in enumerate([_("Labels"), *classes, "", guideline]):
+            guide.write_string(row, 0, text)
+    return content.getvalue()

@@ -1,0 +1,157 @@
+"""The audit's DuckDB file, opened for one short transaction at a time behind a file lock.
+
+A DuckDB writer shuts out every other process, so nothing slow may happen inside `read` or
+`write`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import filelock
+import polars as pl
+
+from triage_audit import sql
+from triage_audit.errors import AuditError
+
+_LOCK_SECONDS = 300
+_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "1GB"}
+
+
+class Transaction:
+    """Runs the statements under `sql/store`. Times go in and come out as UTC."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def query(self, name: str, /, **parameters: object) -> pl.DataFrame:
+        rows = self._connection.sql(sql.read(f"store/{name}"), params=_bound(parameters))
+        return pl.DataFrame(rows).with_columns(pl.selectors.datetime().dt.replace_time_zone("UTC"))
+
+    def execute(self, name: str, /, **parameters: object) -> None:
+        self._connection.execute(sql.read(f"store/{name}"), _bound(parameters))
+
+    def append(self, table: str, rows: pl.DataFrame | Sequence[Mapping[str, object]]) -> None:
+        if not len(rows):
+            return
+        frame = pl.DataFrame(rows, infer_schema_length=None).with_columns(
+            pl.selectors.datetime(time_zone="*").cast(pl.Datetime("us")),
+            pl.selectors.by_dtype(pl.Null).cast(pl.String),
+            pl.selectors.by_dtype(pl.List(pl.Null)).cast(pl.List(pl.String)),
+        )
+        self._connection.register("new_rows", frame)
+        self._connection.execute(sql.read("store/append").format(table=table))
+
+
+def _bound(parameters: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
+        for name, value in parameters.items()
+    }
+
+
+class Store:
+    """A folder, private to its owner, that holds the database and its locks."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "audit.duckdb"
+        self._is_current = False
+
+    @contextmanager
+    def lock(self, name: str, *, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
+        """Keep other threads and processes out of the work called `name`."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.folder / f"{name}.lock", mode=0o600)
+        try:
+            lock.acquire(timeout=seconds, poll_interval=0.005)
+        except filelock.Timeout:
+            raise AuditError(f"Another command keeps {self.folder} busy. Try again.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """A store that does not exist yet reads as an empty one, and is not created."""
+        if self.path.exists():
+            with self._guarded(), _connect(self.path, read_only=True) as connection:
+                yield Transaction(connection)
+        else:
+            with duckdb.connect() as connection:
+                for name in sql.migrations():
+                    connection.execute(sql.read(name))
+                yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All of the block's changes are stored, or none."""
+        with self._guarded(), _connect(self.path) as connection:
+            connection.begin()
+            yield Transaction(connection)
+            connection.commit()
+
+    def compact(self) -> None:
+        """Rewrite the file, so that erased text does not linger in its unused blocks."""
+        with self._guarded():
+            with _connect(self.path) as connection:
+                connection.execute("checkpoint")
+            with self._replacement() as connection:
+                quoted = str(self.path).replace("'", "''")
+                connection.execute(sql.read("store/copy_store").format(path=quoted))
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self.lock("store"):
+            try:
+                if not self._is_current:
+                    self._migrate()
+                yield
+            except (
+                duckdb.IOException,
+                duckdb.FatalException,
+                duckdb.TransactionException,
+            ) as error:
+                cause = str(error).splitlines()[0]
+                if "No space left" in cause:
+                    cause = "the disk is full. Free some space and run the command again"
+                raise AuditError(f"The store {self.path} cannot be used: {cause}.") from None
+
+    @contextmanager
+    def _replacement(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A new database that takes the store's place only once it is whole."""
+        scratch = self.folder / "replacement.duckdb"
+        for leftover in self.folder.glob("replacement.duckdb*"):
+            leftover.unlink()
+        with _connect(scratch) as connection:
+            scratch.chmod(0o600)
+            yield connection
+            connection.execute("checkpoint")
+        scratch.replace(self.path)
+
+    def _migrate(self) -> None:
+        if not self.path.exists():
+            with self._replacement() as connection:
+                connection.execute(sql.read("store/create_format"))
+        with _connect(self.path, read_only=True) as connection:
+            [(applied,)] = connection.sql(sql.read("store/format")).fetchall()
+        if applied > len(sql.migrations()):
+            raise AuditError(
+                f"The store {self.path} was written by a newer release (format {applied}). "
+                "Upgrade triage-audit; the store was not changed."
+            )
+        for name in sql.migrations()[applied:]:
+            with _connect(self.path) as connection:
+                connection.begin()
+                connection.execute(sql.read(name))
+                Transaction(connection).append("migrations", [{"name": name}])
+                connection.commit()
+        self._is_current = True
+
+
+def _connect(path: Path, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(path, read_only=read_only, config=_SETTINGS)

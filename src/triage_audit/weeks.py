@@ -1,0 +1,79 @@
+"""ISO weeks, written 2026-W52 so that text order is calendar order."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from triage_audit.errors import AuditError
+
+WEEK = timedelta(weeks=1)
+MAX_WEEKS = 530
+BEGINNING = "0001-W01"
+"""Earlier than any week of an audit."""
+
+
+@dataclass(frozen=True)
+class Period:
+    """A named, half-open stretch of time."""
+
+    name: str
+    start: datetime
+    end: datetime
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def week_of(day: date) -> str:
+    year, week, _ = day.isocalendar()
+    return f"{year:04}-W{week:02}"
+
+
+def monday(week: str) -> date:
+    return date.fromisoformat(week)
+
+
+def parse_week(text: str) -> str:
+    """The week that `text` names, as 2026-W05 or as any day in it."""
+    short = re.fullmatch(r"(\d{4})-?W(\d{1,2})", text.strip().upper())
+    try:
+        return week_of(date.fromisoformat(f"{short[1]}-W{short[2]:0>2}" if short else text.strip()))
+    except ValueError:
+        raise AuditError(
+            f"{text!r} is not a week. Write an ISO week such as 2026-W52, "
+            "or a day in it such as 2026-12-24."
+        ) from None
+
+
+def shift(week: str, weeks: int) -> str:
+    return week_of(monday(week) + weeks * WEEK)
+
+
+def last_finished(moment: datetime, zone: ZoneInfo) -> str:
+    return week_of(moment.astimezone(zone).date() - WEEK)
+
+
+def week_range(first: str, last: str) -> list[str]:
+    """From `first` to `last`, both included."""
+    count = (monday(last) - monday(first)) // WEEK + 1
+    if count < 1:
+        raise AuditError(f"{first} comes after {last}. Give the earlier week first.")
+    if count > MAX_WEEKS:
+        raise AuditError(f"{first} to {last} is {count} weeks; the limit is {MAX_WEEKS} at a time.")
+    return [shift(first, offset) for offset in range(count)]
+
+
+def finished_range(first: str, last: str, zone: ZoneInfo) -> list[str]:
+    """As `week_range`, for weeks as typed, all of which must be over."""
+    asked, finished = week_range(parse_week(first), parse_week(last)), last_finished(now(), zone)
+    if asked[-1] > finished:
+        raise AuditError(f"{asked[-1]} is not over yet. The last finished week is {finished}.")
+    return asked
+
+
+def period(week: str, zone: ZoneInfo) -> Period:
+    """Monday 00:00 to Monday 00:00 on the clocks of `zone`, however many hours that is."""
+    start = datetime.combine(monday(week), time(), zone)
+    return Period(week, start.astimezone(UTC), (start + WEEK).astimezone(UTC))
