@@ -1,0 +1,124 @@
+"""The Great Expectations gate. It judges the source's exact counts, not the capped sample."""
+
+import os
+import statistics
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import polars as pl
+
+from triage_audit.errors import AuditError
+from triage_audit.i18n import _
+from triage_audit.warehouse.counts import Counts
+
+_ALWAYS_FEW = 2
+_WEEKEND_HOURS = 54.0  # Friday 18:00 to Monday: what is usual until the audit knows better
+_ENOUGH_TO_NOTICE = 20
+
+
+def preload() -> None:
+    """Import Great Expectations, which takes seconds, with its analytics off."""
+    os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
+    import great_expectations  # noqa: F401
+
+
+def gate(
+    weeks: Mapping[str, Counts], quiet_hours: Mapping[str, float], max_bad_share: float
+) -> dict[str, list[str]]:
+    """Each week's problems in words; none means that it passed.
+
+    `quiet_hours` holds `Counts.quiet_hours` of the weeks pulled before.
+    """
+    quiet = {**quiet_hours, **{week: c.quiet_hours for week, c in weeks.items() if c.source_rows}}
+    usual = [
+        statistics.median(
+            [quiet[other] for other in sorted(quiet) if other < week][-12:] or [_WEEKEND_HOURS]
+        )
+        for week in weeks
+    ]
+    profile = pl.DataFrame([asdict(counts) for counts in weeks.values()]).with_columns(
+        usual_quiet_hours=pl.Series(usual, dtype=pl.Float64)
+    )
+    problems: dict[str, list[str]] = {week: [] for week in weeks}
+    for check, rows in _failures(profile, _limits(max_bad_share)).items():
+        for week in (list(weeks)[row] for row in rows):
+            problems[week].append(_describe(check, weeks[week]))
+    return problems
+
+
+def _limits(max_bad_share: float) -> dict[str, pl.Expr]:
+    """The most that each count may be."""
+    rows, usual = pl.col("source_rows"), pl.col("usual_quiet_hours")
+    few = pl.max_horizontal(rows * max_bad_share, pl.min_horizontal(rows / 2, _ALWAYS_FEW))
+    return {
+        "no_id": few,
+        "no_verdict": pl.col("inquiries") / 2,
+        # Few rows can still be the whole costly class under a new name.
+        "unknown_verdict": pl.when(pl.col("after_last_flag") >= 5)
+        .then(0)
+        .otherwise(pl.min_horizontal(few, pl.max_horizontal("flagged", _ALWAYS_FEW))),
+        "bad_score": few,
+        "no_text": few,
+        "quiet_hours": usual + pl.max_horizontal(12, usual / 2, _ENOUGH_TO_NOTICE * 168 / rows),
+    }
+
+
+def _failures(profile: pl.DataFrame, limits: dict[str, pl.Expr]) -> dict[str, list[int]]:
+    """The rows of `profile` that fail each expectation."""
+    preload()
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+    from great_expectations.expectations import (
+        ExpectColumnPairValuesAToBeGreaterThanB,
+        ExpectColumnValuesToBeBetween,
+    )
+
+    context = gx.get_context(
+        mode="ephemeral",
+        project_config=base.DataContextConfig(
+            store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+            progress_bars=base.ProgressBarsConfig(globally=False),
+            analytics_enabled=False,
+        ),
+    )
+    frame = profile.select(
+        "source_rows", *limits, *(limit.alias(f"most_{name}") for name, limit in limits.items())
+    )
+    suite = gx.ExpectationSuite(
+        "weekly gate",
+        expectations=[
+            ExpectColumnValuesToBeBetween(column="source_rows", min_value=1),
+            *(
+                ExpectColumnPairValuesAToBeGreaterThanB(
+                    column_A=f"most_{name}", column_B=name, or_equal=True
+                )
+                for name in limits
+            ),
+        ],
+    )
+    batch = context.data_sources.pandas_default.read_dataframe(frame.to_pandas())
+    failures = {}
+    for outcome in batch.validate(suite, result_format="COMPLETE").results:
+        if outcome.expectation_config is None or "unexpected_index_list" not in outcome.result:
+            raise AuditError("The quality gate could not run, so no week was drawn.")
+        columns = outcome.expectation_config.kwargs
+        failures[columns.get("column_B", "source_rows")] = outcome.result["unexpected_index_list"]
+    return {name: failures[name] for name in ("source_rows", *limits)}
+
+
+def _describe(check: str, counts: Counts) -> str:
+    share = {"n": f"{getattr(counts, check):,.0f}", "rows": f"{counts.source_rows:,}"}
+    values = ", ".join(map(repr, counts.unknown_values))
+    return {
+        "source_rows": _("the source has no inquiries for this week"),
+        "no_id": _("{n} of {rows} rows have no id", **share),
+        "no_verdict": _("{n} of {rows} rows have no verdict", **share),
+        "unknown_verdict": _("{n} of {rows} rows have a verdict that is not a class", **share)
+        + (_(" ({values}; map it under [classes.values])", values=values) if values else ""),
+        "bad_score": _("{n} of {rows} rows have a score outside source.score_range", **share),
+        "no_text": _("{n} of {rows} rows have no text", **share),
+        "quiet_hours": _(
+            "the data stops {n} hours before the week ends, so it may be only partly loaded",
+            **share,
+        ),
+    }[check]

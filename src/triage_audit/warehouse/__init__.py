@@ -1,0 +1,1 @@
+"""Reading the source, a database or files, with one set of queries. It is never written to."""

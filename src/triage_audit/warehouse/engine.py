@@ -1,0 +1,126 @@
+"""What the queries need from a database, and how to reach each kind."""
+
+import importlib
+import re
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+import pyarrow as pa
+from sqlglot import ParseError, exp
+
+from triage_audit import environment
+from triage_audit.errors import AuditError, SourceError, SourceUnavailableError, explain
+
+T = TypeVar("T")
+
+_MODULES = {"postgresql": "postgres", "postgres": "postgres"}
+
+
+@dataclass(frozen=True)
+class Engine:
+    """An open, read-only connection."""
+
+    dialect: str
+    """sqlglot's name for it."""
+    run: Callable[[str], pa.RecordBatchReader]
+    cancel: Callable[[], object]
+    """Stops the running query, from another thread."""
+
+
+Connection = AbstractContextManager[Engine]
+
+
+def is_database(url: str) -> bool:
+    return "://" in url or Path(url).suffix.lower() in (".duckdb", ".ddb", ".db")
+
+
+def connect(url: str, folder: Path) -> Connection:
+    """The engine behind a database's URL or a DuckDB file's path."""
+    scheme, is_url, _ = url.partition("://")
+    if not is_url:
+        from triage_audit.warehouse import duck
+
+        return duck.connect(folder / Path(url).expanduser())
+    module = _MODULES.get(scheme.lower().partition("+")[0])
+    if module is None:
+        raise SourceError(
+            f"The source should be a file, or start with {'://, '.join(_MODULES)}://."
+        )
+    connection: Connection = importlib.import_module(f"{__package__}.{module}").connect(url)
+    return connection
+
+
+def relation(dialect: str, table: str | None, query: str | None) -> str:
+    """What follows FROM. A user's query is passed on as written."""
+    if query:
+        return f"({query.rstrip().rstrip(';')}\n)"
+    if not table:
+        raise SourceError("A database needs source.table or source.query (with init, --table).")
+    try:
+        return exp.to_table(table, dialect=dialect).sql(dialect)
+    except ParseError:
+        return exp.to_identifier(table, quoted=True).sql(dialect)
+
+
+def to_polars(rows: pa.Table) -> pl.DataFrame:
+    """Drivers wrap types such as NUMERIC and UUID in extensions; we take what is inside."""
+    plain = [
+        pa.field(field.name, getattr(field.type, "storage_type", field.type))
+        for field in rows.schema
+    ]
+    return pl.DataFrame(rows.cast(pa.schema(plain)))
+
+
+def within(
+    seconds: float, url: str, connection: Callable[[], Connection], work: Callable[[Engine], T]
+) -> T:
+    """Connect and do `work`, giving up on a source that hangs. Errors come out safe to show."""
+    outcome: Future[T] = Future()
+    engines: list[Engine] = []
+
+    def attempt() -> None:
+        try:
+            with connection() as engine:
+                engines.append(engine)
+                result = work(engine)
+            outcome.set_result(result)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    def cancel() -> None:
+        with suppress(Exception):
+            for engine in engines:
+                engine.cancel()
+
+    worker = threading.Thread(target=attempt, daemon=True)
+    worker.start()
+    try:
+        worker.join(seconds)
+    finally:
+        if not (is_done := outcome.done()):
+            threading.Thread(target=cancel, daemon=True).start()
+            worker.join(2)
+    if not is_done:
+        raise SourceUnavailableError(
+            f"The source did not answer within {seconds:g} seconds (source.timeout_seconds)."
+        )
+    if error := outcome.exception():
+        kind = type(error) if isinstance(error, SourceError) else SourceError
+        raise kind(environment.redact(explain(error), url)) from None
+    return outcome.result()
+
+
+def failure(error: BaseException, *, is_passing: bool, may_quote_data: bool) -> AuditError:
+    """A driver's error as one line, cut short before any value that it may quote."""
+    cause = str(error).strip().partition("\n")[0][:400]
+    if may_quote_data:
+        cause = re.split(r"""["'`]""", cause)[0].rstrip(": ")
+    if is_passing:
+        return SourceUnavailableError(f"The source could not be reached, or broke off: {cause}")
+    return SourceError(f"The source refused the query: {cause}")

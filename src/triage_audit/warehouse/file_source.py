@@ -1,0 +1,95 @@
+"""Files as a source. Typed Parquet is queried in place; the rest is read and typed first."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from sqlglot import exp
+
+from triage_audit.config import Config
+from triage_audit.errors import SourceError
+from triage_audit.files.tables import ROW, as_text, by_name, column, read_table
+from triage_audit.files.values import instants, numbers
+from triage_audit.warehouse.duck import STAGED
+from triage_audit.weeks import Period
+
+
+@dataclass(frozen=True)
+class Files:
+    relation: str
+    staged: pl.DataFrame | None = None
+    undated: int = 0
+    """Rows without a readable time, which belong to no week."""
+
+
+def matching(url: str, folder: Path) -> list[Path]:
+    exact = folder / Path(url).expanduser()
+    if exact.is_file():
+        return [exact]
+    names = glob.glob(str(Path(url).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
+    # Excel keeps a lock file, ~$name.xlsx, beside an open workbook.
+    paths = [folder / name for name in sorted(names) if not Path(name).name.startswith("~$")]
+    if paths := [path for path in paths if path.is_file()]:
+        return paths
+    hint = " For a folder, give a pattern such as exports/*.csv." if exact.is_dir() else ""
+    raise SourceError(f"No file matches {exact}.{hint}")
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def parquet_relation(paths: list[Path]) -> str:
+    names = ", ".join(exp.Literal.string(glob.escape(str(path))).sql("duckdb") for path in paths)
+    return f"read_parquet([{names}], union_by_name = true)"
+
+
+def open_files(url: str, folder: Path, config: Config, window: Period) -> Files:
+    paths = matching(url, folder)
+    if all(is_parquet(path) and _is_typed(path, config) for path in paths):
+        return Files(parquet_relation(paths))
+    time = by_name(config.source.columns.time)
+    frames, undated = [], 0
+    for path in paths:
+        rows = _typed(path, config)
+        undated += rows[config.source.columns.time].null_count()
+        frames.append(rows.filter(time.is_between(window.start, window.end, closed="left")))
+    return Files(STAGED, pl.concat(frames), undated)
+
+
+def _is_typed(path: Path, config: Config) -> bool:
+    try:
+        schema = pl.scan_parquet(path, glob=False).collect_schema()
+    except pl.exceptions.PolarsError:
+        raise SourceError(f"{path.name} is not a whole Parquet file.") from None
+    columns = config.source.columns
+    kinds = {name: schema[column(schema.names(), name, path.name)] for name in columns.names}
+    score = columns.score or columns.confidence
+    return kinds[columns.time].is_temporal() and (not score or kinds[score].is_numeric())
+
+
+def _typed(path: Path, config: Config) -> pl.DataFrame:
+    source, columns = config.source, config.source.columns
+    table = read_table(path, columns.names)
+    actual = {name: column(table.columns, name, path.name) for name in columns.names}
+    cells = {name: as_text(table, found) for name, found in actual.items()}
+    if score := columns.score or columns.confidence:
+        cells[score] = numbers(table, actual[score])
+    times = instants(table, actual[columns.time], config.source_zone, source.date_order)
+    rows = table.select(ROW, **cells).with_columns(times.alias(columns.time))
+    if times.null_count() > max(2, config.quality.max_bad_share * rows.height):
+        raise SourceError(
+            f"{path.name}: {times.null_count():,} of {rows.height:,} rows have no readable time "
+            f"in {columns.time!r}, the first in row {rows.filter(times.is_null())[ROW][0]}."
+        )
+    rounded = rows.filter(
+        by_name(columns.id).str.contains(r"^\d([.,]\d+)?E\+\d+$|^\d\.\d+e\+?\d+$")
+    )
+    long_ids = rows[columns.id].filter(rows[columns.id].str.contains(r"^\d{18,}$"))
+    if rounded.height or (len(long_ids) > 2 and long_ids.str.ends_with("000").all()):
+        raise SourceError(
+            f"{path.name}: a spreadsheet has rounded the long ids in {columns.id!r}, so different "
+            "inquiries would look the same. Export again with that column as text."
+        )
+    return rows.drop(ROW)
