@@ -1,0 +1,108 @@
+"""What errors cost, and how two models differ, with intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from triage_audit.metrics.arrays import Floats
+from triage_audit.metrics.estimates import recall, sample_of
+from triage_audit.metrics.formulas import UNDEFINED_WHEN, evaluate
+from triage_audit.metrics.intervals import DRAWS, Estimate, bracket, plausible_tables
+from triage_audit.metrics.tally import Tally
+
+Prices = tuple[float, float]
+"""What a miss and a false flag cost."""
+
+_UNPRICED = "no costs are configured"
+_UNSEEN = 0.75
+# Indexed as a paired table is: (first model's verdict, second's, label), costly at 0.
+_SECOND_WORSE = ((0, 1, 0), (1, 0, 1))
+_SECOND_BETTER = ((1, 0, 0), (0, 1, 1))
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: float | None
+    second: float | None
+    change: Estimate
+    """The second minus the first."""
+
+    @property
+    def is_clear(self) -> bool:
+        return (self.change.low or 0) > 0 or (self.change.high or 0) < 0
+
+
+def total_cost(tally: Tally, prices: Prices) -> Estimate:
+    sample = sample_of(tally)
+    value, simulated = (
+        _cost(evaluate(tables), prices)
+        for tables in (sample.total.sum(axis=0), plausible_tables(sample))
+    )
+    return bracket(float(value), simulated, _UNPRICED)
+
+
+def independent(first: Tally, second: Tally, prices: Prices | None) -> dict[str, Difference]:
+    """Two models, each on its own weeks. Cost is per 1,000 inquiries."""
+    samples = [sample_of(tally) for tally in (first, second)]
+    values = [
+        _figures(sample.total.sum(axis=0), prices) | {"recall": np.asarray(recall(tally))}
+        for sample, tally in zip(samples, (first, second), strict=True)
+    ]
+    tables = [plausible_tables(sample) for sample in samples]
+    # One model's bad case meets the other's good one. Reversed draws are independent of each other.
+    return _differences(
+        values, [_figures(tables[0][::-1, ::-1], prices), _figures(tables[1], prices)]
+    )
+
+
+def paired(labelled: pl.DataFrame, prices: Prices | None) -> dict[str, Difference]:
+    """Two models on the same items: first_flags, second_flags, is_costly and weight.
+
+    Only items on which they differ move the result. Each bound allows for such items that the
+    sample happened not to hold.
+    """
+    place = tuple(
+        (~labelled.select("first_flags", "second_flags", "is_costly").to_numpy()).astype(int).T
+    )
+    weight = labelled["weight"].to_numpy()
+    total, squares = np.zeros((2, 2, 2, 2))
+    np.add.at(total, place, weight)
+    np.add.at(squares, place, weight**2)
+    heaviest = [weight[place[0] == verdict].max(initial=0) for verdict in (0, 1)]
+    rng, scale = np.random.default_rng(0), squares / np.where(total > 0, total, 1)
+    drawn = rng.gamma(total / np.where(scale > 0, scale, 1), scale, (DRAWS, 2, 2, 2))
+    sides = np.stack([drawn, drawn])
+    for side, cells in zip(sides, (_SECOND_WORSE, _SECOND_BETTER), strict=True):
+        for cell in cells:
+            side[:, *cell] += rng.gamma(_UNSEEN, heaviest[cell[0]], DRAWS)
+    values, simulated = (
+        [_figures(tables.sum(axis=other), prices) for other in (-2, -3)]
+        for tables in (total, sides)
+    )
+    return _differences(values, simulated)
+
+
+def _cost(metrics: dict[str, Floats], prices: Prices) -> Floats:
+    return prices[0] * metrics["misses"] + prices[1] * metrics["false_flags"]
+
+
+def _figures(tables: Floats, prices: Prices | None) -> dict[str, Floats]:
+    metrics = evaluate(tables)
+    cost = 1000 * _cost(metrics, prices or (np.nan, np.nan)) / tables.sum(axis=(-2, -1))
+    return {**{name: metrics[name] for name in ("recall", "precision", "f1")}, "cost": cost}
+
+
+def _differences(
+    values: list[dict[str, Floats]], simulated: list[dict[str, Floats]]
+) -> dict[str, Difference]:
+    differences = {}
+    for name in values[0]:
+        first, second = (float(model[name]) for model in values)
+        change = simulated[1][name] - simulated[0][name]
+        differences[name] = Difference(
+            None if np.isnan(first) else first,
+            None if np.isnan(second) else second,
+            bracket(second - first, change, UNDEFINED_WHEN.get(name, _UNPRICED)),
+        )
+    return differences
