@@ -1,0 +1,1 @@
+"""The use cases: draw, assign, record labels, evaluate and announce."""

@@ -1,0 +1,114 @@
+"""Labels that a team already has, by source id.
+
+Only a complete or random set can stand for its week. Any other is kept in an unsampled batch,
+which is listed and teaches the ranking but enters no estimate.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from triage_audit import weeks
+from triage_audit.audit import assigning, batches, decisions, drawing, recording
+from triage_audit.audit.context import Audit
+from triage_audit.audit.exchange import Imported, Problems, read_labels
+from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.recording import Entry, Recorder, RefusedError
+from triage_audit.errors import AuditError
+from triage_audit.store import Transaction
+from triage_audit.warehouse.counts import Counts
+from triage_audit.warehouse.pull import Warehouse
+
+Chosen = Literal["complete", "random", "reported", "other"]
+
+
+def import_outside(audit: Audit, path: Path, name: str, chosen: Chosen) -> Imported:
+    person = recording.person(Ledger.read(audit), name)
+    problems, rows = Problems(path), read_labels(path, "id")
+    labels = problems.distinct(rows, audit)
+    if not labels:
+        raise AuditError(f"{path.name} holds no labels.")
+    warehouse, is_sample = Warehouse(audit.config, audit.folder), chosen in ("complete", "random")
+    found = warehouse.find([id_ for _, id_, _, _ in labels])
+    found = found.with_columns(week=drawing.week_of_inquiry(audit))
+    week_of = dict(found.select("id", "week").rows())
+    finished = weeks.last_finished(weeks.now(), audit.config.zone)
+    for number, id_, _, _ in labels:
+        if id_ not in week_of:
+            problems.add(number, "the source has no inquiry with this id")
+        elif is_sample and week_of[id_] > finished:
+            problems.add(number, f"{week_of[id_]} is not over yet")
+    problems.raise_any()
+    counts = _sound_counts(audit, warehouse, sorted(set(week_of.values()))) if is_sample else {}
+    kind = "imported" if is_sample else "unsampled"
+    with audit.store.write() as tx:
+        decisions.record_implied(audit, tx)
+        for (week,), items in found.group_by("week"):
+            _add(audit, tx, kind, week, items.drop("week"), person, counts.get(week), chosen)
+        ledger = Ledger.within(audit, tx)
+        own = ledger.answers.filter(pl.col("batch").str.starts_with(kind), reviewer=person)
+        tokens = dict(own.select("id", "token").rows())
+        recorder = Recorder(ledger, tx, person, f"{chosen} set")
+        for number, id_, label, note in labels:
+            try:
+                recorder.add(Entry(tokens[id_], label=label, note=note))
+            except RefusedError as refusal:
+                problems.add(number, str(refusal))
+        problems.raise_any()
+        recorder.store()
+    stored = len(recorder.events)
+    return Imported(stored, len(labels) - stored, rows["label"].null_count(), 0)
+
+
+def _sound_counts(audit: Audit, warehouse: Warehouse, labelled: list[str]) -> dict[str, Counts]:
+    """The weeks' counts, once they have passed the gate."""
+    periods = [
+        weeks.period(week, audit.config.zone)
+        for week in weeks.week_range(labelled[0], labelled[-1])
+    ]
+    pulled = warehouse.pull(periods, labelled, None)
+    for week, problems in drawing.gate(audit, labelled, pulled).items():
+        if problems:
+            raise AuditError(f"Nothing was imported: in {week}, {'; '.join(problems)}.")
+    return {week: pulled.counts[week] for week in labelled}
+
+
+def _add(
+    audit: Audit,
+    tx: Transaction,
+    kind: str,
+    week: str,
+    items: pl.DataFrame,
+    person: str,
+    counts: Counts | None,
+    chosen: Chosen,
+) -> None:
+    name, identity = f"{kind}-{week}", audit.identity(tx)
+    if tx.query("batches", batch=name).is_empty():
+        batches.add_batch(audit, tx, name, kind, week=week)
+    new = items.join(tx.query("items", batch=name), on="id", how="anti")
+    stratum = (~pl.col("is_flagged")).cast(pl.Int32) if counts else pl.lit(None, pl.Int32)
+    batches.add_items(tx, identity, name, new.with_columns(stratum=stratum))
+    asked = tx.query("assignments", batch=name).filter(reviewer=person)
+    unasked = items.join(asked, on="id", how="anti")["id"]
+    assigning.assign(tx, identity, name, [(id_, person, "first") for id_ in unasked])
+    if counts is None:
+        return
+    held = tx.query("items", batch=name)
+    if chosen == "complete" and held.height < counts.inquiries:
+        raise AuditError(
+            f"Nothing was imported: the file labels {held.height:,} of the {counts.inquiries:,} "
+            f"inquiries of {week}, so it is not complete. If they were picked by chance, "
+            "use --chosen random."
+        )
+    if tx.query("batches", batch=week).is_empty():
+        drawing.record_week(tx, week, counts, [], is_accepted=False)
+    tx.execute("delete_strata", batch=name)
+    strata = [
+        {"batch": name, "stratum": number, "size": size, "pulled": size}
+        | {"sampled": held.filter(stratum=number).height}
+        for number, size in enumerate([counts.flagged, counts.inquiries - counts.flagged])
+        if size
+    ]
+    tx.append("strata", strata)

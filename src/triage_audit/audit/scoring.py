@@ -1,0 +1,144 @@
+"""Metrics and agreement of one already labelled table, with no audit behind it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from triage_audit import plain
+from triage_audit.audit import wording
+from triage_audit.errors import AuditError
+from triage_audit.files.tables import ROW, as_text, by_name, column
+from triage_audit.files.values import numbers
+from triage_audit.i18n import _
+from triage_audit.metrics import estimates
+from triage_audit.metrics.agreement import SOUND_KAPPA, agreement
+from triage_audit.names import column_key, find_column, find_value, value_key
+from triage_audit.plain import Json
+
+MAX_CLASSES = 200
+LONG_FORM = ("item", "rater", "label")
+_NOT_RATERS = {"item", "itemid", "id", "text", "note", "notes", "comment", "subject", "no"}
+
+
+def score(
+    table: pl.DataFrame, where: str, predicted: str, actual: str, costly: str, weight: str | None
+) -> Json:
+    """A row without a label is left out; one without a verdict was not flagged."""
+    names = [column(table.columns, name, where) for name in (predicted, actual)]
+    spelled = [table.select(by_name(name).unique()) for name in names]
+    texts = [part.select(as_text(part, part.columns[0])).to_series() for part in spelled]
+    classes = _classes(pl.concat(texts[::-1]), where, "the two columns")
+    found = find_value(costly, classes.values())
+    others = sorted(set(classes.values()) - {found})
+    if found is None and len(others) > 1:
+        shown = ", ".join(name[:20] for name in others[:10])
+        raise AuditError(f"{where} has no class {costly!r}. Its classes are: {shown}.")
+    ordered = [found or costly, *(others or [f"not {costly}"])]
+    verdict, label = (
+        by_name(name).replace_strict(
+            part.to_series(),
+            text.replace_strict(classes, default=None),
+            return_dtype=pl.Enum(ordered),
+        )
+        for name, part, text in zip(names, spelled, texts, strict=True)
+    )
+    weights = {"weight": numbers(table, column(table.columns, weight, where))} if weight else {}
+    rows = table.select(ROW, verdict=verdict, label=label, **weights).drop_nulls("label")
+    if weight:
+        is_valid = pl.col("weight").is_finite() & (pl.col("weight") >= 0)
+        if (bad := rows.filter(~is_valid.fill_null(False))).height:
+            raise AuditError(f"{where}, row {bad[ROW][0]}: {weight} should be a number, 0 or more.")
+    if rows.is_empty() or (weight and not rows["weight"].sum()):
+        raise AuditError(f"{where} has no labelled rows.")
+    if len(ordered) > 2 or rows["verdict"].null_count() < rows.height:
+        _check_vocabulary(texts, classes, where)
+    results = estimates.score(rows, ordered)
+    figures = plain.results(results, ordered)
+    return {
+        "classes": ordered,
+        "rows": rows.height,
+        "unlabelled": table.height - rows.height,
+        "no_verdict": rows["verdict"].null_count(),
+        "weighted": bool(weight),
+        "assumption": _(
+            "This assumes that each row stands for as many inquiries as its weight says."
+        )
+        if weight
+        else _(
+            "This assumes that the rows are a random sample. If they were picked another way, "
+            "give each a weight."
+        ),
+        **figures,
+        **figures["estimated"],
+    }
+
+
+def agree(table: pl.DataFrame, where: str) -> Json:
+    """`table` has item, rater and label, or one column a rater."""
+    is_long = all(find_column(name, table.columns) for name in LONG_FORM[1:])
+    ratings = (_long if is_long else _wide)(table, where).drop_nulls("label")
+    classes = _classes(ratings["label"].unique(maintain_order=True), where, "the labels")
+    raters = _spellings(ratings["rater"].unique(maintain_order=True))
+    ratings = ratings.with_columns(
+        pl.col("label").replace_strict(classes), pl.col("rater").replace_strict(raters)
+    ).unique(LONG_FORM, keep="first", maintain_order=True)
+    if (twice := ratings.filter(~pl.struct("item", "rater").is_first_distinct())).height:
+        raise AuditError(
+            f"{where}, row {twice[ROW][0]}: {twice['rater'][0][:30]} has already given this item "
+            "another label. Keep one."
+        )
+    if ratings["rater"].n_unique() < 2:
+        raise AuditError(
+            f"{where} needs labels by two raters or more: in columns item, rater and label, "
+            "or in one column a rater."
+        )
+    names = sorted(set(classes.values()))
+    found = agreement(ratings.drop(ROW), names if len(names) > 1 else [*names, f"not {names[0]}"])
+    return {**plain.agreement(found), "why_low": wording.why_low(found, SOUND_KAPPA)}
+
+
+def _long(table: pl.DataFrame, where: str) -> pl.DataFrame:
+    cells = {name: as_text(table, column(table.columns, name, where)) for name in LONG_FORM}
+    ratings = table.select(ROW, **cells).drop_nulls("label")
+    for name in LONG_FORM[:2]:
+        if (blank := ratings.filter(pl.col(name).is_null())).height:
+            raise AuditError(f"{where}, row {blank[ROW][0]}: there is a label but no {name}.")
+    return ratings
+
+
+def _wide(table: pl.DataFrame, where: str) -> pl.DataFrame:
+    """Every column is a rater's, unless it names the items or shares no label with another."""
+    names = [name for name in table.columns if name != ROW and column_key(name) not in _NOT_RATERS]
+    cells = table.select(ROW, *(as_text(table, name) for name in names))
+    used = {name: cells[name].drop_nulls().unique() for name in names}
+    keys = {name: set(map(value_key, it)) for name, it in used.items() if len(it) <= MAX_CLASSES}
+    few = {name: it for name, it in keys.items() if not len(it) == table.height > 5}
+    raters = [name for name in few if any(few[name] & few[other] for other in few if other != name)]
+    ratings = cells.select(ROW, *map(by_name, raters or few)).rename({ROW: "item"})
+    ratings = ratings.unpivot(index="item", variable_name="rater", value_name="label")
+    return ratings.with_columns(pl.col("item").alias(ROW), pl.col("label").cast(pl.String))
+
+
+def _classes(values: pl.Series, where: str, what: str) -> dict[str, str]:
+    if len(values) > 5 * MAX_CLASSES or len(set(_spellings(values).values())) > MAX_CLASSES:
+        raise AuditError(
+            f"In {where}, {what} hold over {MAX_CLASSES} classes. Are they the right ones?"
+        )
+    return _spellings(values)
+
+
+def _spellings(values: pl.Series) -> dict[str, str]:
+    """Each spelling to the one that stands for it: the plainest, whatever the rows' order."""
+    chosen: dict[str, str] = {}
+    spellings = sorted(
+        values.drop_nulls(), key=lambda value: (value != value_key(value), len(value), value)
+    )
+    return {value: chosen.setdefault(value_key(value), value) for value in spellings}
+
+
+def _check_vocabulary(texts: Sequence[pl.Series], classes: dict[str, str], where: str) -> None:
+    verdicts, labels = ({classes[value] for value in text.drop_nulls()} for text in texts)
+    if not verdicts & labels and len(verdicts | labels) > 2:
+        raise AuditError(
+            f"In {where}, the predicted and the actual column have no class in common."
+        )

@@ -1,0 +1,112 @@
+"""Figures as plain sentences, shared by Slack, the terminal and the report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from triage_audit.i18n import _
+from triage_audit.metrics.agreement import Agreement
+from triage_audit.metrics.diagnosis import diagnose
+from triage_audit.metrics.estimates import Results
+from triage_audit.metrics.intervals import Estimate
+
+
+def span(weeks: Sequence[str]) -> str:
+    return weeks[0] if len(weeks) == 1 else _("{first} to {last}", first=weeks[0], last=weeks[-1])
+
+
+def of_100(share: Estimate) -> dict[str, int]:
+    """Placeholders `value`, `low` and `high`. Only certainty gets a `low` of 100."""
+    value, low, high = (100 * (part or 0) for part in (share.value, share.low, share.high))
+    return {
+        "value": round(value),
+        "low": round(low if low == 100 else min(low, 99)),
+        "high": round(high),
+    }
+
+
+def rough(count: float) -> str:
+    """Two significant digits: an estimate holds no more."""
+    return f"{float(f'{count:.2g}'):,.0f}" if count >= 1 else f"{count:.1g}"
+
+
+def a_week(total: Estimate, weeks: int) -> dict[str, str]:
+    """Placeholders `weekly`, `fewest` and `most`."""
+    figures = {"weekly": total.value, "fewest": total.low, "most": total.high}
+    return {name: rough((figure or 0) / weeks) for name, figure in figures.items()}
+
+
+def catches(results: Results, weeks: int, costly: str) -> str:
+    recall = results.metrics["recall"]
+    if recall.value is None:
+        return _("Recall is not known yet: {reason}.", reason=reason(recall.reason))
+    return _(
+        "The AI catches about {value} of every 100 {costly} inquiries ({low} to {high}); "
+        "about {weekly} a week are missed ({fewest} to {most}).",
+        costly=costly,
+        **of_100(recall),
+        **a_week(results.metrics["misses"], weeks),
+    )
+
+
+def reason(english: str | None) -> str:
+    """Why a figure is undefined, in the audit's language."""
+    translated = {
+        "no labels yet": _("no labels yet"),
+        "too few labels so far": _("too few labels so far"),
+        "no inquiry was labelled as the costly class": _(
+            "no inquiry was labelled as the costly class"
+        ),
+        "the model flagged nothing": _("the model flagged nothing"),
+        "the model flagged nothing and no inquiry was labelled as the costly class": _(
+            "the model flagged nothing and no inquiry was labelled as the costly class"
+        ),
+        "every label is the same class": _("every label is the same class"),
+        "every label, or every verdict, is the same class": _(
+            "every label, or every verdict, is the same class"
+        ),
+        "both sides used one and the same class throughout": _(
+            "both sides used one and the same class throughout"
+        ),
+        "too few shared items": _("too few shared items"),
+        "too few labels": _("too few labels"),
+    }
+    return translated.get(english or "", english or "")
+
+
+def blemishes(week: Mapping[str, Any]) -> list[str]:
+    """What was wrong with a few of a week's rows."""
+    wordings = {
+        "repeats": _("rows that repeat an id, counted once"),
+        "no_id": _("rows without an id, left out"),
+        "no_verdict": _("inquiries without a verdict, counted as not flagged"),
+        "unknown_verdict": _("inquiries with an unknown verdict, counted as not flagged"),
+        "bad_score": _("scores out of range, ignored"),
+        "no_text": _("rows without text"),
+        "late_rows": _("rows that arrived after the draw"),
+    }
+    return [f"{wording}: {week[name]:,}" for name, wording in wordings.items() if week[name]]
+
+
+def why_low(found: Agreement, level: float) -> str | None:
+    diagnosis = diagnose(found, level)
+    if diagnosis is None:
+        return None
+    if diagnosis.cause == "seldom_used":
+        return _(
+            "{rater} uses “{label}” far less often than the others do on the same items. "
+            "Go through some examples together.",
+            rater=diagnosis.rater,
+            label=diagnosis.label,
+        )
+    if diagnosis.cause == "rare_class":
+        return _(
+            "Reviewers agree on {observed} of items, but “{label}” is so rare that chance alone "
+            "would give {expected}, so a few disagreements pull kappa down (the prevalence "
+            "paradox). Read it beside AC1 and the agreement on “{label}” itself.",
+            observed=f"{found.metrics['observed'].value:.0%}",
+            expected=f"{found.metrics['expected'].value:.0%}",
+            label=diagnosis.label,
+        )
+    return _(
+        "Reviewers really disagree. Read the disagreements together and sharpen the guideline."
+    )
