@@ -1,1 +1,7 @@
-"""Prefect flows: order, retries and schedules."""
+"""Prefect flows: order, retries and schedules. Importing this switches Prefect's telemetry off."""
+
+import os
+
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
