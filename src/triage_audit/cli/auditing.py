@@ -1,0 +1,55 @@
+"""The commands that run the flows."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from triage_audit import weeks
+from triage_audit.cli.common import WEEK, flows, with_audit
+
+if TYPE_CHECKING:
+    from triage_audit.audit.context import Audit
+
+
+@click.command()
+@click.option("--week", type=WEEK, help="Such as 2026-W52. The default is the last finished week.")
+@click.option("--accept", is_flag=True, help="Draw the week although its data fails the gate.")
+@click.option("--redraw", is_flag=True, help="Replace the week's batch, if it has no labels.")
+@with_audit
+def run(audit: "Audit", week: str | None, accept: bool, redraw: bool) -> None:
+    """Audit one week: pull it, check it, and draw its batch."""
+    week = week or weeks.last_finished(weeks.now(), audit.config.zone)
+    weeks.finished_range(week, week, audit.config.zone)
+    with flows(will_draw=True):
+        from triage_audit.flows.audits import weekly_audit
+
+        weekly_audit(str(audit.path), week, accept, redraw)
+
+
+@click.command()
+@click.argument("first", type=WEEK)
+@click.argument("last", type=WEEK)
+@click.option("--sample-size", type=click.IntRange(10, 10_000), help="Inquiries a week, this time.")
+@click.option("--dry-run", is_flag=True, help="Show the labelling workload, and store nothing.")
+@with_audit
+def backfill(audit: "Audit", first: str, last: str, sample_size: int | None, dry_run: bool) -> None:
+    """Audit the weeks from FIRST to LAST, both included."""
+    weeks.finished_range(first, last, audit.config.zone)
+    with flows(will_draw=True):
+        from triage_audit.flows import audits
+
+        audits.backfill(str(audit.path), first, last, sample_size, dry_run)
+
+
+@click.command()
+@click.option("--resend", is_flag=True, help="Also send alerts that this webhook refused before.")
+@with_audit
+def collect(audit: "Audit", resend: bool) -> None:
+    """Ingest labels, recompute, and send the alerts that are due."""
+    with flows():
+        from triage_audit.flows import audits
+
+        audits.collect(str(audit.path), resend)
+
+
+commands = [run, backfill, collect]

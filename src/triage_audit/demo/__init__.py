@@ -1,0 +1,1 @@
+"""The demo: made-up inquiries, a made-up model and simulated reviewers."""

@@ -1,0 +1,1 @@
+"""Findings for people: the HTML report and the terminal."""

@@ -1,0 +1,247 @@
+"""Names, formulas and number formats that the terminal and the pages share."""
+
+from dataclasses import dataclass
+
+from triage_audit.audit.wording import of_100, reason
+from triage_audit.i18n import _
+from triage_audit.metrics.intervals import Estimate
+from triage_audit.plain import Json
+
+_SHARES = ("recall", "precision", "accuracy", "balanced_accuracy", "observed", "expected")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One metric, ready to show."""
+
+    title: str
+    value: str
+    interval: str
+    meaning: str
+    formula: str = ""
+
+
+def number(value: float | None, metric: str = "") -> str:
+    if value is None:
+        return "–"
+    return f"{value:.1%}" if metric in _SHARES else f"{value:.3f}"
+
+
+def interval(figure: Json, metric: str = "") -> str:
+    """The range, or why there is none."""
+    if figure["value"] is None:
+        return _("undefined: {reason}", reason=reason(figure["reason"]))
+    return _(
+        "{first} to {last}",
+        first=number(figure["low"], metric),
+        last=number(figure["high"], metric),
+    )
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 or value == round(value) else f"{value:,.1f}"
+
+
+def cell_names() -> dict[str, str]:
+    return {
+        "tp": _("Caught"),
+        "fn": _("Missed"),
+        "fp": _("False flag"),
+        "tn": _("Correctly passed"),
+    }
+
+
+def state_names() -> dict[str, str]:
+    return {
+        "learning": _("Learning"),
+        "steady": _("Steady"),
+        "alarmed": _("Alarm"),
+        "unknown": _("Unknown"),
+        "broken": _("Broken data"),
+    }
+
+
+def cause_names() -> dict[str, str]:
+    return {
+        "guideline_gap": _("Guideline gap"),
+        "ambiguous_boundary": _("Ambiguous boundary"),
+        "class_imbalance": _("Class imbalance"),
+    }
+
+
+def metric_rows(figures: Json) -> list[Row]:
+    costly = figures["confusion"]["labels"][0]
+    described = {
+        "recall": (
+            _("Recall"),
+            _("Of the {costly} inquiries, the share that the AI flags.", costly=costly),
+        ),
+        "precision": (
+            _("Precision"),
+            _("Of the flags, the share that really are {costly}.", costly=costly),
+        ),
+        "f1": (_("F1"), _("Recall and precision in one number.")),
+        "accuracy": (
+            _("Accuracy"),
+            _("The share of all verdicts that are right. It hides misses."),
+        ),
+        "balanced_accuracy": (
+            _("Balanced accuracy"),
+            _("Accuracy as if every class were equally common."),
+        ),
+        "mcc": (_("MCC"), _("Correlation of verdicts and labels: 0 is guessing, 1 is perfect.")),
+        "kappa": (_("Kappa, AI against people"), _("Agreement beyond what chance would give.")),
+    }
+    formulas = _formulas(figures) if figures["estimated"] else {}
+    return [
+        Row(
+            title,
+            number(figures[name]["value"], name),
+            interval(figures[name], name),
+            meaning,
+            formulas.get(name, ""),
+        )
+        for name, (title, meaning) in described.items()
+    ]
+
+
+def agreement_rows(figures: Json) -> list[Row]:
+    described = {
+        "observed": (_("Observed agreement"), _("How often two reviewers chose the same class.")),
+        "expected": (_("Expected agreement"), _("How often they would by chance alone.")),
+        "cohen_kappa": (_("Cohen's kappa"), _("Agreement beyond what chance would give.")),
+        "fleiss_kappa": (_("Fleiss' kappa"), _("Kappa for any number of reviewers.")),
+        "krippendorff_alpha": (
+            _("Krippendorff's alpha"),
+            _("Like kappa, and exact when labels are missing."),
+        ),
+        "gwet_ac1": (_("Gwet's AC1"), _("Like kappa, but not pulled down by a rare class.")),
+        "pabak": (_("PABAK"), _("Kappa as if every class were equally common.")),
+    }
+    if len(figures["raters"]) != 2:
+        del described["cohen_kappa"]
+    return [
+        Row(title, number(figures[name]["value"], name), interval(figures[name], name), meaning)
+        for name, (title, meaning) in described.items()
+    ]
+
+
+def accuracy_context(figures: Json) -> str:
+    """Accuracy never stands alone."""
+    accuracy, nothing = figures["accuracy"]["value"], figures["accuracy_of_flagging_nothing"]
+    if accuracy is None or nothing is None:
+        return ""
+    text = _(
+        "Accuracy is {accuracy}, but flagging nothing at all would score {nothing}. Balanced "
+        "accuracy is {balanced} and MCC {mcc}.",
+        accuracy=f"{accuracy:.1%}",
+        nothing=f"{nothing:.1%}",
+        balanced=number(figures["balanced_accuracy"]["value"], "balanced_accuracy"),
+        mcc=number(figures["mcc"]["value"]),
+    )
+    if is_no_better_than_majority(figures):
+        text += " " + _(
+            "Warning: on accuracy, the AI is no better than always betting on the majority."
+        )
+    return text
+
+
+def is_no_better_than_majority(figures: Json) -> bool:
+    majority = figures["accuracy_of_majority"]
+    return majority is not None and majority < 1 and figures["accuracy"]["value"] <= majority + 1e-9
+
+
+def cost_sentence(costs: Json) -> str:
+    weekly = {name: amount(value) for name, value in costs["weekly"].items()}
+    return _(
+        "Errors cost about {value}{unit} a week ({low} to {high}): {misses} for misses and "
+        "{false_flags} for false flags.",
+        unit=f" {costs['unit']}".rstrip(),
+        misses=amount(costs["of_misses"]),
+        false_flags=amount(costs["of_false_flags"]),
+        **weekly,
+    )
+
+
+def threshold_sentence(best: Json, costs: Json) -> str:
+    threshold = f"{best['threshold']:.3g}"
+    if not best["cost"]["is_clear"] or best["cost"]["change"]["value"] > 0:
+        return _(
+            "Flagging every score of {threshold} or more looks cheapest, but these labels cannot "
+            "tell it from what the AI does now.",
+            threshold=threshold,
+        )
+    return _(
+        "Flagging every score of {threshold} or more would save about {saving}{unit} a week.",
+        threshold=threshold,
+        saving=amount(-best["cost"]["change"]["value"] * best["inquiries_a_week"] / 1000),
+        unit=f" {costs['unit']}".rstrip(),
+    )
+
+
+def file_headline(figures: Json) -> str:
+    return _(
+        "The AI catches about {value} of every 100 {costly} inquiries ({low} to {high}).",
+        costly=figures["classes"][0],
+        **of_100(Estimate(**figures["recall"])),
+    )
+
+
+def is_thin(week: Json) -> bool:
+    return bool(week["provisional"] or week["labelled"] < 0.8 * week["sampled"])
+
+
+def left_out(figures: Json) -> str:
+    return _(
+        "Rows without a label, left out: {unlabelled}. Without a verdict, counted as not flagged: "
+        "{no_verdict}.",
+        **figures,
+    )
+
+
+def agreement_basis(figures: Json) -> str:
+    return _(
+        "{raters} reviewers; items with two labels or more: {items}.",
+        raters=len(figures["raters"]),
+        items=f"{figures['items']:,}",
+    )
+
+
+def _formulas(figures: Json) -> dict[str, str]:
+    """Each formula with the weighted counts in it."""
+    table, size = figures["confusion"]["estimated"], len(figures["confusion"]["labels"])
+    names, counts = (
+        cell_names(),
+        {key: amount(count) for key, count in figures["estimated"].items()},
+    )
+    by_label = [sum(row[place] for row in table) for place in range(size)]
+    right = [table[place][place] for place in range(size)]
+    recalls = [f"{amount(hit)}/{amount(of)}" for hit, of in zip(right, by_label, strict=True) if of]
+    observed, expected = (number(figures[name]["value"]) for name in ("observed", "expected"))
+    spreads = [
+        number(1 - sum((count / sum(by_label)) ** 2 for count in margin))
+        for margin in ([sum(row) for row in table], by_label)
+    ]
+    patterns = {
+        "recall": "{tp} ÷ ({tp} + {fn})",
+        "precision": "{tp} ÷ ({tp} + {fp})",
+        "f1": "2 × {tp} ÷ (2 × {tp} + {fn} + {fp})",
+    }
+    sides = {name: (it.format(**names), it.format(**counts)) for name, it in patterns.items()}
+    sides["accuracy"] = (
+        _("right verdicts ÷ all verdicts"),
+        f"{amount(sum(right))} ÷ {amount(sum(by_label))}",
+    )
+    sides["balanced_accuracy"] = (
+        _("the mean of each class's recall"),
+        f"({' + '.join(recalls)}) ÷ {len(recalls)}",
+    )
+    sides["mcc"] = (
+        _("(observed − expected agreement) ÷ √(spread of verdicts × spread of labels)"),
+        f"({observed} − {expected}) ÷ √({' × '.join(spreads)})",
+    )
+    sides["kappa"] = (
+        _("(observed − expected agreement) ÷ (1 − expected)"),
+        f"({observed} − {expected}) ÷ (1 − {expected})",
+    )
+    return {name: " = ".join(pair) for name, pair in sides.items()}

@@ -1,0 +1,81 @@
+import os
+import shutil
+import tempfile
+from datetime import timedelta
+
+import pytest
+from hypothesis import settings
+
+# Before Prefect is imported: never a developer's own server, database or Slack channel.
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "TRIAGE_AUDIT_SLACK"))]:
+    del os.environ[name]
+os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="prefect-")
+os.environ.pop("TRIAGE_AUDIT_CONFIG", None)
+
+from support import services  # noqa: E402
+from support.desk import Desk  # noqa: E402
+from support.slack import Slack  # noqa: E402
+from triage_audit import environment, weeks  # noqa: E402
+from triage_audit.audit import outbox  # noqa: E402
+from triage_audit.flows.api import prefect_api  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def prefect():
+    """A real Prefect server, for this process and its children."""
+    with prefect_api(), pytest.MonkeyPatch.context() as patch:
+        from prefect.settings import get_current_settings
+
+        api = get_current_settings().api
+        patch.setenv("PREFECT_API_URL", api.url)
+        patch.setenv("PREFECT_API_AUTH_STRING", api.auth_string.get_secret_value())
+        yield api.url
+
+
+@pytest.fixture
+def desk(prefect, tmp_path):
+    return Desk(tmp_path)
+
+
+@pytest.fixture
+def slack(monkeypatch):
+    server = Slack()
+    monkeypatch.setenv(environment.SLACK_WEBHOOK, server.url)
+    monkeypatch.setattr(outbox, "_PACE_SECONDS", 0.01)
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture
+def days_pass(monkeypatch):
+    """Moves the audit's clock on."""
+
+    def advance(days):
+        clock = weeks.now
+        monkeypatch.setattr(weeks, "now", lambda: clock() + timedelta(days=days))
+
+    return advance
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    chromium = services.need(next(filter(None, map(shutil.which, names)), None), "Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
