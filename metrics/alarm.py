@@ -21,6 +21,8 @@ _STAKES = np.array([0.375, 0.75, 1.5, 3.0, 6.0, 12.0])
 _RAISING = slice(2, None)
 """The stakes that can raise the alarm. The smaller ones only judge a recovery."""
 _BASELINE_QUANTILE = 0.1
+_TOLERANCE = 1.25
+"""However precise the baseline, this many times its misses for each catch is not yet a drop."""
 _THRESHOLD: dict[Reference, float] = {"baseline": 80.0, "floor": 1000.0}
 """The baseline's is lower because its recall is already a cautious one."""
 _RECOVERY = 4.0
@@ -50,13 +52,17 @@ def watch(weeks: Sequence[Tally], *, baseline: Sequence[int], floor: float | Non
     if floor is not None and weeks:
         detectors.append(list(_detect(weeks, 0, floor, "floor")))
     if baseline:
-        recalls = plausible_recalls([weeks[index] for index in baseline])
-        cautious = float(np.quantile(recalls, _BASELINE_QUANTILE))
+        cautious = _cautious_recall([weeks[index] for index in baseline])
         detectors.append(list(_detect(weeks, max(baseline) + 1, cautious, "baseline")))
     return [
         max(readings, key=lambda reading: (reading.below is not None, reading.evidence))
         for readings in zip(*detectors, strict=True)
     ]
+
+
+def _cautious_recall(baseline: Sequence[Tally]) -> float:
+    low, middle = np.quantile(plausible_recalls(baseline), [_BASELINE_QUANTILE, 0.5])
+    return float(min(low, middle / (middle + _TOLERANCE * (1 - middle))))
 
 
 def _detect(

@@ -15,8 +15,11 @@ from triage_audit.metrics.tally import FLAGGED, Tally
 
 Method = Literal["risk", "uniform"]
 
-LEAST_CHANCE = 0.5
-"""The chance of review for an inquiry that was not flagged, against uniform sampling's."""
+_LEAST_CHANCE = 0.53
+"""The chance of review for an inquiry that was not flagged, against uniform sampling's.
+
+Half is promised. A little more narrows the interval, whose width the heaviest weight sets.
+"""
 
 _CUTS = {
     30: (0.01, 0.03, 0.07, 0.14, 0.3),
@@ -57,7 +60,7 @@ def allocate(
         return pulled
     if method == "uniform":
         return _apportion(sample_size, size, np.minimum(2, pulled), pulled)
-    least = np.ceil(LEAST_CHANCE * sample_size * size / size.sum()).astype(np.int64)
+    least = np.ceil(_LEAST_CHANCE * sample_size * size / size.sum()).astype(np.int64)
     least[FLAGGED] = round(_LEAST_FLAGGED_SHARE * sample_size)
     least = np.minimum(np.maximum(least, 2), pulled)
     return _apportion(sample_size, size * _spread(size, tallies), least, pulled)

@@ -55,15 +55,29 @@ def recall(tally: Tally) -> float:
 
 
 def sample_of(tally: Tally) -> Sample:
-    """A tally as weighted counts."""
+    """A tally as weighted counts, with each stratum merged across weeks.
+
+    A week's few labels of one stratum would understate their own spread. What was reviewed whole
+    stays apart, since it has no sampling error.
+    """
     weight = tally.weight
+    _, merged = np.unique(2 * tally.stratum + (tally.unseen == 0), return_inverse=True)
+    members = merged == np.arange(merged.max(initial=0) + 1)[:, None]
+    total = np.tensordot(members * weight, tally.counts, 1)
+    squares = np.tensordot(members * weight**2, tally.counts, 1)
     could_occur = tally.flagged[:, None] == (np.arange(tally.counts.shape[1]) == 0)
+    variance = members * weight * tally.size
     return Sample(
-        total=tally.counts * weight[:, None, None],
-        effective=tally.counts,
-        heaviest=weight[:, None] * could_occur,
-        unseen=tally.unseen,
+        total=total,
+        effective=_kish(total, squares),
+        heaviest=variance @ could_occur / np.maximum(members @ tally.size, 1e-12)[:, None],
+        unseen=variance @ tally.unseen / np.maximum(variance.sum(axis=1), 1e-12),
     )
+
+
+def _kish(total: Floats, squares: Floats) -> Floats:
+    """The effective number of labels, from the sums of their weights and squared weights."""
+    return np.asarray(np.divide(total**2, squares, out=np.zeros_like(total), where=squares > 0))
 
 
 def score(labelled: pl.DataFrame, classes: Sequence[str]) -> Results:
@@ -93,7 +107,7 @@ def score(labelled: pl.DataFrame, classes: Sequence[str]) -> Results:
     heaviest = top.max(axis=1)
     sample = Sample(
         total=total[None],
-        effective=np.divide(total**2, squares, out=np.zeros_like(total), where=squares > 0)[None],
+        effective=_kish(total, squares)[None],
         heaviest=np.where(heaviest > 0, heaviest, heaviest.max())[None],
         unseen=np.ones(1),
     )

@@ -3,7 +3,7 @@
 Each stratum's cell shares are drawn from a Dirichlet distribution, after Webber, "Approximate
 recall confidence intervals". As in the Clopper–Pearson interval, each bound also allows for an
 observation that the sample happened not to hold: the pessimistic tables get a further miss and
-false flag, the optimistic ones a further catch and correct pass, each where it weighs most.
+false flag where they weigh most, the optimistic ones a further right verdict in every stratum.
 """
 
 from dataclasses import dataclass
@@ -48,9 +48,7 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
     rng = np.random.default_rng(0)
     sides = np.zeros((2, draws, *sample.total.shape[1:]))
     heaviest = (sample.heaviest * np.sqrt(sample.unseen)[:, None]).argmax(axis=0)
-    # Most strata hold a single kind of label, and so come out the same in every draw.
-    varies = (np.count_nonzero(sample.total, axis=(1, 2)) > 1) & (sample.unseen > 0)
-    varies[heaviest] = sample.total[heaviest].any(axis=(1, 2))
+    varies = sample.total.any(axis=(1, 2)) & (sample.unseen > 0)
     sides += sample.total[~varies].sum(axis=0)
     for stratum in np.flatnonzero(varies):
         total = sample.total[stratum]
@@ -62,10 +60,9 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
         for tables, additions in zip(sides, (_PESSIMISTIC, _OPTIMISTIC), strict=True):
             drawn = cells.copy()
             for verdict, label, count in additions:
-                if heaviest[verdict] == stratum:
-                    drawn[:, verdict, label] += rng.gamma(
-                        count, sample.heaviest[stratum, verdict], draws
-                    )
+                weight = sample.heaviest[stratum, verdict]
+                if weight and (verdict == label or heaviest[verdict] == stratum):
+                    drawn[:, verdict, label] += rng.gamma(count, weight, draws)
             drawn *= (total.sum() / np.einsum("dvl->d", drawn))[:, None, None]
             tables += noise * drawn + (1 - noise) * total
     return sides

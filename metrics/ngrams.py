@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from triage_audit.metrics.arrays import Ints
 
-MAX_CHARACTERS = 500
+MAX_CHARACTERS = 400
 _LENGTHS = (2, 3, 4, 5)
 _BITS = 18
 _MIXER = np.uint32(2654435761)  # Knuth's multiplicative hash
