@@ -1,0 +1,1 @@
+"""The statistical benchmark. Run `python -m benchmarks.method --help` from the checkout."""

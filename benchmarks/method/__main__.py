@@ -1,0 +1,132 @@
+"""Print the method's guarantees and targets for labelled populations, as Markdown tables.
+
+A population is a Parquet or CSV file with the columns text, truth and verdict, and optionally
+score (higher means more likely costly) and topic. The exit status is 1 if a guarantee fails.
+"""
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.method import drift, populations
+from benchmarks.method.accuracy import SPANS, Case, measure
+
+MOST_BIAS = 0.01
+LEAST_COVERAGE = 0.93
+MOST_FALSE_ALARMS = 0.1
+LEAST_CHANCE = 0.5
+FAILS = " FAILS"
+
+Row = tuple[str, str, str]
+"""Table, row name, figure."""
+
+
+def accuracy_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterator[Row]:
+    text_only, useless = populations.without_score(population), populations.unrankable(population)
+    targets = {
+        "score and text": Case(population),
+        "text only": Case(text_only),
+        "useless ranking": Case(useless),
+        "backfill, score and text": Case(population, backfill=True),
+        "backfill, text only": Case(text_only, backfill=True),
+        "backfill, useless ranking": Case(useless, backfill=True),
+        "the uniform option": Case(population, method="uniform"),
+    }
+    others = {
+        "blind spot": Case(populations.open_blind_spot(population)),
+        "2% costly": Case(populations.rare(population)),
+        "three classes": Case(populations.three_classes(population), shape=(4, 3)),
+        "pull capped at 300": Case(population, cap=300),
+        "150 inquiries a week": Case(population, per_week=150),
+        "300 inquiries a week": Case(population, per_week=300),
+        "half of each batch labelled": Case(population, completed=0.5),
+        "10 labels a week": Case(population, sample_size=10),
+    }
+    chances = []
+    for name, case in (targets | others).items():
+        thrift = 1 if name in targets else 2
+        result = measure(
+            case,
+            audits=max(options.audits // thrift, 1),
+            repeats=options.repeats // thrift,
+            intervals=options.intervals,
+            seed=options.seed,
+        )
+        if name in targets:
+            yield "Label gain", name, f"{result.gain:.2f}×"
+            ratio = result.width / result.wilson_width
+            yield "12-week width (against Wilson)", name, f"{result.width:.3f} ({ratio:.2f})"
+        yield "Bias", name, _judged(f"{result.bias:+.3f}", abs(result.bias) <= MOST_BIAS)
+        for metric in ("recall", "precision"):
+            shares = [result.coverage[metric, span] for span in SPANS]
+            figures = " / ".join(f"{100 * share:.1f}" for share in shares)
+            table = f"Coverage of {metric}, % over 1 / 4 / 12 weeks"
+            yield table, name, _judged(figures, min(shares) >= LEAST_COVERAGE)
+        chances.append(result.least_chance)
+    figure = _judged(f"{min(chances):.2f}", min(chances) >= LEAST_CHANCE - 1e-9)
+    yield "No blind zone", "least chance of review, against uniform", figure
+
+
+def alarm_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterator[Row]:
+    outcomes = defaultdict(list)
+    for run in range(options.runs):
+        for key, wait in drift.run(population, [options.seed, run]).items():
+            outcomes[key].append(wait)
+    for (rule, course), waits in outcomes.items():
+        share, median = np.isfinite(waits).mean(), np.quantile(waits, 0.5, method="higher")
+        weeks = f"{median:.0f}" if np.isfinite(median) else "over 52"
+        if course == "steady" or rule == "stress":
+            holds = share <= MOST_FALSE_ALARMS or rule not in ("ours", "uniform", "stress")
+            name = f"ours: {course}" if rule == "stress" else rule
+            yield "False alarms in a year", name, _judged(f"{share:.1%}", holds)
+        elif rule == "life":
+            name, figure = {
+                "began": ("median error of the week it began", weeks),
+                "flap": ("clears while recall is still low", f"{share:.1%}"),
+                "clear": ("median weeks to clear after recovery", weeks),
+            }[course]
+            yield "An alarm's life", name, figure
+        else:
+            yield "Median weeks to alarm", f"{course}: {rule}", weeks
+
+
+def _judged(figure: str, holds: bool) -> str:
+    return figure if holds else figure + FAILS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="+")
+    parser.add_argument("--costly", default="urgent", help="the costly class")
+    parser.add_argument("--audits", type=int, default=10, help="full 12-week audits a case")
+    parser.add_argument("--repeats", type=int, default=5000, help="label draws a case")
+    parser.add_argument("--intervals", type=int, default=1000, help="of those, with intervals")
+    parser.add_argument("--runs", type=int, default=500, help="alarm runs")
+    parser.add_argument("--only", choices=["accuracy", "alarm"])
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    parts = {"accuracy": accuracy_rows, "alarm": alarm_rows}
+    tables: dict[str, dict[str, dict[Path, str]]] = defaultdict(lambda: defaultdict(dict))
+    fails = False
+    for path in options.files:
+        population = populations.read(path, options.costly)
+        for part in [options.only] if options.only else parts:
+            for table, name, figure in parts[part](population, options):
+                print(f"{path.stem}: {table}: {name}: {figure}", file=sys.stderr)
+                tables[table][name][path] = figure
+                fails |= figure.endswith(FAILS)
+    for table, rows in tables.items():
+        print(f"\n| {table} | {' | '.join(path.stem for path in options.files)} |")
+        print("|---" * (len(options.files) + 1) + "|")
+        for name, figures in rows.items():
+            print(f"| {name} | {' | '.join(figures.get(path, '') for path in options.files)} |")
+    sys.exit(1 if fails else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+"""Label gain, bias, coverage and width, on a population dealt into 12 disjoint weeks.
+
+An audit is run in full, refitting the ranker and the allocation every week. Its weeks' labels are
+then drawn again many times from the same strata. Each week's estimate is unbiased given the weeks
+before it, so this measures the same error as refitting for every repeat would.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy.stats import binomtest
+
+from triage_audit.metrics.allocation import Method
+from triage_audit.metrics.arrays import Ints
+from triage_audit.metrics.estimates import estimate, recall
+from triage_audit.metrics.formulas import evaluate
+from triage_audit.metrics.population import Population
+from triage_audit.metrics.rehearsal import occupied, review, tabulate
+from triage_audit.metrics.sampling import REFERENCE_ROWS, Design, History, design, risk_of
+from triage_audit.metrics.tally import Tally, pool
+
+WEEKS = 12
+SPANS = (1, 4, 12)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A population and the way in which it is audited."""
+
+    population: pl.DataFrame
+    sample_size: int = 50
+    per_week: int | None = None
+    cap: int = 10_000
+    backfill: bool = False
+    completed: float = 1.0
+    method: Method = "risk"
+    shape: tuple[int, int] = (2, 2)
+
+
+@dataclass(frozen=True)
+class Week:
+    """One week of an audit, ranked and ready to be labelled again."""
+
+    case: Case
+    population: Population
+    cells: Ints
+    earlier: Sequence[Tally]
+
+    def pull(self, rng: np.random.Generator) -> Design:
+        """Pull and stratify. The members are rows of the whole week."""
+        flagged = self.population.flagged
+        groups = [np.flatnonzero(flagged), np.flatnonzero(~flagged)]
+        rows = np.concatenate([rng.permutation(group)[: self.case.cap] for group in groups])
+        drawn = design(
+            flagged[rows],
+            self.population.risk[rows[~flagged[rows]]],
+            totals=(len(groups[0]), len(groups[1])),
+            sample_size=self.case.sample_size,
+            tallies=self.earlier,
+            rng=rng,
+            method=self.case.method,
+        )
+        return replace(drawn, members=[rows[members] for members in drawn.members])
+
+    def labels(self, drawn: Design, repeats: int, rng: np.random.Generator) -> Iterator[Tally]:
+        """Tallies of fresh samples of `drawn`, or of fresh pulls if the cap binds."""
+        known = self.tabulate(drawn.members, drawn)
+        for _ in range(repeats):
+            if known.labelled.sum() < len(self.cells):
+                drawn = self.pull(rng)
+                known = self.tabulate(drawn.members, drawn)
+            yield review(known, rng.binomial(drawn.sampled, self.case.completed), rng)
+
+    def tabulate(self, rows: list[Ints], drawn: Design) -> Tally:
+        return tabulate(rows, drawn.size, self.cells, self.case.shape)
+
+    @cached_property
+    def truth(self) -> Ints:
+        """The whole week's table, pulled or not."""
+        shape = self.case.shape
+        return np.bincount(self.cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of recall over 12 weeks, except that `coverage` is by metric and span."""
+
+    gain: float
+    bias: float
+    width: float
+    wilson_width: float
+    coverage: dict[tuple[str, int], float]
+    least_chance: float
+    """Of review, for an inquiry that was not flagged, against uniform sampling."""
+
+
+def measure(case: Case, *, audits: int, repeats: int, intervals: int, seed: int) -> Accuracy:
+    """`repeats` label draws over `audits` deals; about `intervals` of them also get intervals."""
+    rng = np.random.default_rng(seed)
+    errors, uniform_errors, widths, wilson_widths, chances = [], [], [], [], []
+    covered: dict[tuple[str, int], list[bool]] = {}
+    for _ in range(audits):
+        weeks, designs = zip(*_audit(case, rng), strict=True)
+        chances += map(_least_chance, designs)
+        draws = [w.labels(d, repeats // audits, rng) for w, d in zip(weeks, designs, strict=True)]
+        truth = _truth(weeks, "recall")
+        caught, costly = _uniform_counts(weeks, case.sample_size, 10 * repeats // audits, rng)
+        uniform_errors.append(caught / costly - truth)
+        for repeat, tallies in enumerate(zip(*draws, strict=True)):
+            errors.append(recall(pool(tallies)) - truth)
+            if repeat >= intervals // audits:
+                continue
+            wilson = binomtest(caught[repeat], costly[repeat]).proportion_ci(method="wilson")
+            wilson_widths.append(wilson.high - wilson.low)
+            for span in SPANS:
+                first = rng.integers(WEEKS - span + 1)
+                metrics = estimate(pool(tallies[first : first + span])).metrics
+                for name in ("recall", "precision"):
+                    low, high = metrics[name].low, metrics[name].high
+                    true = _truth(weeks[first : first + span], name)
+                    if low is not None and high is not None:
+                        covered.setdefault((name, span), []).append(low - 1e-9 < true < high + 1e-9)
+                        widths += [high - low] * ((name, span) == ("recall", WEEKS))
+    error = np.nanmean(np.square(errors))
+    return Accuracy(
+        gain=float(np.mean(np.concatenate(uniform_errors) ** 2) / error) if error else np.inf,
+        bias=float(np.nanmean(errors)),
+        width=float(np.mean(widths)),
+        wilson_width=float(np.mean(wilson_widths)),
+        coverage={key: float(np.mean(hits)) for key, hits in covered.items()},
+        least_chance=min(chances),
+    )
+
+
+def _audit(case: Case, rng: np.random.Generator) -> Iterator[tuple[Week, Design]]:
+    dealt = np.array_split(rng.permutation(case.population.height), WEEKS)
+    history = History()
+    for number, rows in enumerate(dealt):
+        whole = case.population[rows[: case.per_week]].with_columns(week=number)
+        flagged, risk = whole["flagged"].to_numpy(), np.zeros(whole.height)
+        if case.method == "risk":
+            risk[~flagged] = risk_of(whole, history)
+        population = Population(flagged, whole["costly"].to_numpy(), risk)
+        week = Week(case, population, whole["cell"].to_numpy(), history.tallies)
+        drawn = week.pull(rng)
+        yield week, drawn
+        share = 0 if case.backfill else case.completed
+        done = [items[rng.random(len(items)) < share] for items in drawn.choose(rng)]
+        tally = occupied(week.tabulate(done, drawn))
+        history = History(
+            reference=pl.concat([whole.head(REFERENCE_ROWS), history.reference], how="diagonal"),
+            labelled=pl.concat([whole[np.concatenate(done)], history.labelled], how="diagonal"),
+            tallies=[*history.tallies, tally] if tally.labelled.any() else history.tallies,
+        )
+
+
+def _truth(weeks: Sequence[Week], metric: str) -> float:
+    return float(evaluate(np.sum([week.truth for week in weeks], axis=0, dtype=float))[metric])
+
+
+def _least_chance(drawn: Design) -> float:
+    rest = np.flatnonzero(drawn.size[1:]) + 1
+    uniform = drawn.sampled.sum() / drawn.size.sum()
+    return float((drawn.sampled[rest] / drawn.size[rest]).min() / uniform)
+
+
+def _uniform_counts(
+    weeks: Sequence[Week], labels: int, repeats: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Catches and costly labels in simple random samples of every week, where there are any."""
+    tables = np.zeros((repeats, weeks[0].truth.size), np.int64)
+    for week in weeks:
+        cells = week.truth.ravel()
+        tables += rng.multivariate_hypergeometric(cells, min(labels, cells.sum()), repeats)
+    costly = tables.reshape(repeats, *weeks[0].truth.shape)[:, :, 0]
+    costly = costly[costly.any(axis=1)]
+    return costly[:, 0], costly.sum(axis=1)

@@ -1,0 +1,123 @@
+"""False alarms and weeks to alarm: 12 steady weeks from one half, then a year from the other.
+
+The text model is fitted twice a run: on the baseline's verdicts, as in a backfill, and once more
+with the baseline's labels, after which it is frozen. The allocation learns every week. Every
+week's rows are ranked and stratified anew.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from benchmarks.method import peers, stress
+from benchmarks.method.populations import open_blind_spot, raise_threshold, true_recall
+from benchmarks.method.stress import LABELS, PER_WEEK, Outcomes
+from triage_audit.metrics import ranking
+from triage_audit.metrics.alarm import BASELINE_WEEKS
+from triage_audit.metrics.arrays import Floats, Ints
+from triage_audit.metrics.population import Population
+from triage_audit.metrics.rehearsal import (
+    HORIZON,
+    occupied,
+    tabulate,
+    weeks_to_alarm,
+)
+from triage_audit.metrics.sampling import REFERENCE_ROWS, design
+from triage_audit.metrics.tally import Tally
+
+DRIFTS = ("threshold", "blind spot")
+
+
+@dataclass(frozen=True)
+class Half:
+    """Half of a population, with the text model's view of it."""
+
+    frame: pl.DataFrame
+    resemblance: Floats
+
+    def week(
+        self, rows: Ints, earlier: Sequence[Tally], rng: np.random.Generator
+    ) -> tuple[Tally, Ints]:
+        """Audit these rows; returns the tally and the rows that were labelled."""
+        week = self.population(rows)
+        flags = int(week.flagged.sum())
+        drawn = design(
+            week.flagged,
+            week.risk[~week.flagged],
+            totals=(flags, len(rows) - flags),
+            sample_size=LABELS,
+            tallies=earlier,
+            rng=rng,
+        )
+        chosen = drawn.choose(rng)
+        return occupied(tabulate(chosen, drawn.size, week.cells)), rows[np.concatenate(chosen)]
+
+    def weeks(self, earlier: Sequence[Tally], rng: np.random.Generator) -> Iterator[Tally]:
+        tallies = list(earlier)
+        while True:
+            rows = rng.integers(self.frame.height, size=PER_WEEK)
+            tallies.append(self.week(rows, tallies, rng)[0])
+            yield tallies[-1]
+
+    def population(self, rows: Ints | slice = slice(None)) -> Population:
+        flagged, costly, score = (
+            self.frame[name].to_numpy()[rows] for name in ("flagged", "costly", "score")
+        )
+        risk = np.zeros(len(flagged))
+        risk[~flagged] = ranking.combine(self.resemblance[rows][~flagged], score[~flagged])
+        return Population(flagged, costly, risk)
+
+
+def run(population: pl.DataFrame, seed: Sequence[int]) -> Outcomes:
+    """Every rule and course of events on one random split."""
+    rng = np.random.default_rng(seed)
+    first, second = np.array_split(rng.permutation(population.height), 2)
+    before, baseline, model = _learn(population[first], rng)
+    resemblance = model(population["text"][second])
+    courses = (population, raise_threshold(population), open_blind_spot(population))
+    after = {
+        name: Half(course[second], resemblance)
+        for name, course in zip(("steady", *DRIFTS), courses, strict=True)
+    }
+    floor = min(true_recall(before.frame), true_recall(after["steady"].frame))
+    early, late = before.population(), after["steady"].population()
+    outcomes = stress.false_alarms(early, late, floor, rng)
+    uniform_baseline = list(islice(stress.weeks(early, rng, method="uniform"), BASELINE_WEEKS))
+    reference = _uniform_tables(before, BASELINE_WEEKS, rng)
+    for name, half in after.items():
+        # A floor can only add alarms, so it is set where they are false and not where they help.
+        its_floor = floor if name == "steady" else None
+        uniform = stress.weeks(half.population(), rng, method="uniform")
+        tables = np.concatenate([reference, _uniform_tables(half, HORIZON, rng)])
+        outcomes |= {
+            ("ours", name): weeks_to_alarm(baseline, half.weeks(baseline, rng), its_floor),
+            ("uniform", name): weeks_to_alarm(uniform_baseline, uniform, its_floor),
+            ("NannyML", name): stress.first(peers.nannyml(tables)),
+            ("Evidently", name): stress.first(peers.evidently(tables)),
+            ("glide-py", name): stress.first(peers.glide(tables, floor)),
+        }
+    return outcomes | stress.recovery(baseline, after["blind spot"].population(), late, rng)
+
+
+def _learn(
+    frame: pl.DataFrame, rng: np.random.Generator
+) -> tuple[Half, list[Tally], ranking.TextModel]:
+    """The first half, its baseline's tallies, and the text model to freeze."""
+    weeks = rng.integers(frame.height, size=(BASELINE_WEEKS, PER_WEEK))
+    reference = [frame[np.unique(weeks[:, :REFERENCE_ROWS])]]
+    half = Half(frame, ranking.train(reference, pl.DataFrame())(frame["text"]))
+    tallies: list[Tally] = []
+    labelled = []
+    for rows in weeks:
+        tally, items = half.week(rows, tallies, rng)
+        tallies.append(tally)
+        labelled.append(items)
+    return half, tallies, ranking.train(reference, frame[np.concatenate(labelled)])
+
+
+def _uniform_tables(half: Half, weeks: int, rng: np.random.Generator) -> Ints:
+    shares = np.bincount(half.frame["cell"].to_numpy(), minlength=4) / half.frame.height
+    return rng.multinomial(LABELS, shares, weeks).reshape(-1, 2, 2)

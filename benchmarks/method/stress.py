@@ -1,0 +1,106 @@
+"""The alarm in awkward conditions, with each week's counts drawn from a half stratified once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from triage_audit.metrics.alarm import BASELINE_WEEKS, watch
+from triage_audit.metrics.allocation import Method, rank_cuts
+from triage_audit.metrics.arrays import Bools
+from triage_audit.metrics.population import Population
+from triage_audit.metrics.rehearsal import HORIZON, audit, resample, weeks_to_alarm
+from triage_audit.metrics.tally import Tally
+
+PER_WEEK = 5000
+LABELS = 50
+LOW_WEEKS = 26
+"""How long recall stays low before it recovers."""
+
+Outcomes = dict[tuple[str, str], float]
+"""Weeks to an event by rule and course of events; infinite if it never came."""
+
+
+def weeks(
+    population: Population,
+    rng: np.random.Generator,
+    *,
+    inquiries: int = PER_WEEK,
+    labels: int = LABELS,
+    cap: int | None = None,
+    method: Method = "risk",
+    **options: Any,
+) -> Iterator[Tally]:
+    """Endless audited weeks that have labels. `options` are those of `audit`."""
+    known = resample(population.stratified(rank_cuts(labels, method), rng), cap or inquiries, rng)
+    scaled = (replace(week, size=week.size * inquiries / week.size.sum()) for week in known)
+    audited = audit(scaled, sample_size=labels, rng=rng, method=method, **options)
+    return (week for week in audited if week.labelled.any())
+
+
+def false_alarms(
+    early: Population, late: Population, floor: float, rng: np.random.Generator
+) -> Outcomes:
+    """Recall is steady throughout, and both the baseline and `floor` are watched."""
+
+    def wait(before: Population, after: Population, floor: float = floor, **options: Any) -> float:
+        later = options.pop("later", {})
+        baseline = list(islice(weeks(before, rng, **options), BASELINE_WEEKS))
+        return weeks_to_alarm(
+            baseline, weeks(after, rng, earlier=baseline, **options | later), floor
+        )
+
+    twice, half = ({"inquiries": round(PER_WEEK * factor)} for factor in (2, 0.5))
+    waits = {
+        "floor exactly at the true recall": wait(late, late, late.recall),
+        "costly share doubles, volume halves": wait(early, _doubled(late, late.costly), later=half),
+        "costly share halves, volume doubles": wait(
+            early, _doubled(late, ~late.costly), later=twice
+        ),
+        "150 inquiries a week": wait(early, late, inquiries=150),
+        "300 inquiries a week": wait(early, late, inquiries=300),
+        "500 of a million inquiries pulled": wait(early, late, inquiries=10**6, cap=500),
+        "backfill": wait(early, late, learns=False),
+        "each batch labelled in part, or not at all": wait(
+            early, late, completed=lambda sampled: rng.binomial(sampled, rng.random())
+        ),
+        "10 labels a week": wait(early, late, labels=10),
+        "200 labels a week": wait(early, late, labels=200),
+        "useless ranking": wait(_blurred(early, rng), _blurred(late, rng)),
+        "useless ranking turns good": wait(_blurred(early, rng), late),
+    }
+    return {("stress", name): count for name, count in waits.items()}
+
+
+def recovery(
+    baseline: Sequence[Tally], low: Population, healed: Population, rng: np.random.Generator
+) -> Outcomes:
+    """Whether an alarm clears while recall is still low, and how soon it does afterwards."""
+    tallies = [*baseline, *islice(weeks(low, rng, earlier=baseline), LOW_WEEKS)]
+    healed_at = len(tallies)
+    tallies += islice(weeks(healed, rng, earlier=tallies), HORIZON)
+    readings = watch(tallies, baseline=range(BASELINE_WEEKS), floor=None)
+    alarmed = np.array([reading.below is not None for reading in readings])
+    outcomes: Outcomes = {}
+    if began := next((reading.began for reading in readings[:healed_at] if reading.below), None):
+        outcomes["life", "began"] = abs(began - BASELINE_WEEKS)
+        outcomes["life", "flap"] = first(np.diff(alarmed[:healed_at].astype(int)) < 0)
+    if alarmed[healed_at - 1]:
+        outcomes["life", "clear"] = first(~alarmed[healed_at:])
+    return outcomes
+
+
+def first(events: Bools) -> float:
+    """The number of the first week with an event."""
+    return int(events.argmax()) + 1 if events.any() else np.inf
+
+
+def _doubled(population: Population, which: Bools) -> Population:
+    rows = np.append(np.arange(len(which)), np.flatnonzero(which))
+    return Population(population.flagged[rows], population.costly[rows], population.risk[rows])
+
+
+def _blurred(population: Population, rng: np.random.Generator) -> Population:
+    return replace(population, risk=rng.random(len(population.risk)))
