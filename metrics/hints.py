@@ -43,7 +43,11 @@ def unusual(history: Sequence[tuple[int, int]], inquiries: int, flagged: int) ->
     if inquiries:
         smoothed = (flags[:-1].sum() + 0.5) / (totals[:-1].sum() + 1)
         log_odds = np.log((flags + 0.5) / (totals - flags + 0.5))
-        if _is_far(log_odds, 1 / (totals * smoothed * (1 - smoothed)), _LEAST_ODDS_CHANGE):
+        noise = 1 / (totals * smoothed * (1 - smoothed))
+        # Near a count of zero, a logarithm swings more than the usual share lets on.
+        own_noise = 1 / (flagged + 0.5) + 1 / (inquiries - flagged + 0.5)
+        noise[-1] = max(noise[-1], np.sqrt(noise[-1] * own_noise))
+        if _is_far(log_odds, noise, _LEAST_ODDS_CHANGE):
             share = float(np.median(flags[:-1] / totals[:-1]))
             hints.append(Hint("flagged_share", share, flagged / inquiries))
     return hints
