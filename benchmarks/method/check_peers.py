@@ -34,7 +34,8 @@ def _frame(tables: Tables) -> Any:
     import pandas as pd
 
     cells = _cells(tables)
-    return pd.DataFrame({"verdict": 1 - cells // 2, "label": 1 - cells % 2})
+    verdict = 1 - cells // 2
+    return pd.DataFrame({"verdict": verdict, "score": verdict * 1.0, "label": 1 - cells % 2})
 
 
 def nannyml(tables: Tables) -> Alerts:
@@ -44,6 +45,7 @@ def nannyml(tables: Tables) -> Alerts:
         metrics=["recall"],
         y_true="label",
         y_pred="verdict",
+        y_pred_proba="score",
         problem_type="classification_binary",
         chunk_size=LABELS,
     ).fit(_frame(tables[:REFERENCE_WEEKS]))

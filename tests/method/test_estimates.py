@@ -1,0 +1,48 @@
+import pytest
+from made_up import tally
+from scipy.stats import binomtest
+
+from triage_audit.metrics.estimates import estimate
+from triage_audit.metrics.tally import pool
+
+
+def test_no_miss_seen_never_gives_zero_width():
+    week = tally((0, 400, 10, 10), (1, 100, 100, 0), (2, 4500, 30, 0))
+    recall = estimate(pool([week] * 12)).metrics["recall"]
+    assert recall.low < 0.95
+    assert recall.value == recall.high == 1
+
+
+def test_a_week_reviewed_whole_has_no_sampling_error():
+    recall = estimate(tally((0, 10, 10, 8), (1, 30, 30, 2))).metrics["recall"]
+    assert recall.low == recall.value == recall.high == 0.8
+
+
+def test_a_complete_week_adds_no_error_to_sampled_ones():
+    sampled = tally((0, 400, 10, 8), (1, 4600, 40, 1))
+    alone = estimate(sampled).metrics["misses"]
+    both = estimate(pool([sampled, tally((0, 90, 90, 80), (1, 900, 900, 20))])).metrics["misses"]
+    assert (both.low, both.high) == pytest.approx((alone.low + 20, alone.high + 20))
+
+
+def test_weeks_are_pooled_by_their_weighted_counts():
+    small, large = tally((0, 10, 10, 10), (1, 90, 90, 10)), tally((0, 90, 90, 90), (1, 9, 9, 0))
+    assert estimate(pool([small, large])).metrics["recall"].value == pytest.approx(100 / 110)
+
+
+def test_a_stratum_without_labels_leaves_recall_undefined_or_wider():
+    gap = tally((0, 400, 10, 8), (1, 100, 10, 4), (2, 4500, 0, 0))
+    full = tally((0, 400, 10, 8), (1, 100, 10, 4), (2, 4500, 30, 0))
+    metrics = estimate(gap).metrics
+    assert metrics["recall"].value is None
+    assert metrics["recall"].reason
+    assert metrics["precision"].value == 0.8
+    lows = [estimate(pool([full, other])).metrics["recall"].low for other in (gap, full)]
+    assert lows[0] < lows[1]
+
+
+@pytest.mark.parametrize("right", [0, 3, 6])
+def test_precision_matches_clopper_pearson(right):
+    found = estimate(tally((0, 10**6, 6, right), (1, 10**7, 44, 1))).metrics["precision"]
+    exact = binomtest(right, 6).proportion_ci()
+    assert (found.low, found.high) == pytest.approx((exact.low, exact.high), abs=0.02)
