@@ -1,10 +1,10 @@
 -- One row a period and wanted id.
 with chosen as (
-    select distinct period, id
+    select period, id, created_at, verdict, score, $details
     from inquiries
-    where $is_wanted
+    where cast(id as text) in ($ids)
 )
 
-select turns.*, cast(id as text) as id_text, 0 as place
+select cast(id as text) as id_text, 0 as place, created_at, verdict, score, $details
 from turns
 where turn = 1

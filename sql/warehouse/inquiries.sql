@@ -3,10 +3,11 @@
 select
     $period as period,
     $id as id,
+    $id_key as id_key,
     $time as created_at,
     cast($verdict as text) as verdict,
-    $score as score,
+    cast($score as double) as score,
     $has_no_text as has_no_text,
-    cast($model_version as text) as model_version
+    $details
 from source
 where $time >= $start and $time < $end

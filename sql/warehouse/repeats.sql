@@ -1,13 +1,19 @@
 -- One row a period and verdict: the rows that only repeat an id.
-with chosen as (
-    select period, id
+-- `id_key` is a cheap number that equal ids share. It only narrows the search; `turns` is exact.
+with shared as materialized (
+    select id_key
     from inquiries
-    where id is not null
-    group by period, id
+    group by id_key
     having count(*) > 1
+),
+
+chosen as (
+    select period, id, created_at, verdict, score
+    from inquiries
+    where id_key in (select id_key from shared)
 )
 
 select period, verdict, count(*) as repeats
 from turns
-where turn > 1
+where turn > 1 and id is not null
 group by period, verdict

@@ -1,14 +1,14 @@
--- The rows of the ids in `chosen`, numbered within their period. Turn 1 holds the earliest
--- verdict. Ties go by hash, because engines sort text differently.
+-- The rows in `chosen`, numbered within their period and id. Turn 1 holds the earliest verdict.
+-- Ties go by hash, because engines sort text differently.
 select
-    inquiries.*,
+    chosen.*,
     row_number() over (
-        partition by inquiries.period, inquiries.id
+        partition by period, id
         order by
-            case when coalesce(trim(inquiries.verdict), '') = '' then 1 else 0 end,
-            inquiries.created_at,
-            md5(coalesce(inquiries.verdict, '')),
-            coalesce(inquiries.score, 0)
+            case when coalesce(trim(verdict, ' '), '') = '' then 1 else 0 end,
+            created_at,
+            md5(coalesce(verdict, '')),
+            coalesce(score, -1),
+            $last_resort
     ) as turn
-from inquiries
-join chosen on chosen.period = inquiries.period and chosen.id = inquiries.id
+from chosen

@@ -1,18 +1,30 @@
 """DuckDB as the engine, for a DuckDB file and for plain files."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import polars as pl
+import pyarrow as pa
 
 from triage_audit.errors import SourceError
 from triage_audit.warehouse.engine import Engine, failure
 
 STAGED = "staged"
-_MEMORY = "400MB"  # past it DuckDB spills to disk, so a week's size does not set our memory
+_ABOUT_NAMES = (
+    duckdb.BinderException,
+    duckdb.CatalogException,
+    duckdb.IOException,
+    duckdb.ParserException,
+)
+_THREADS = 4 if (os.cpu_count() or 1) >= 4 else 2
+_MEGABYTES = 100 * _THREADS  # past it DuckDB spills, so a week's size does not set our memory
+_MOST_MEGABYTES = 3200
+_RESULT, _BATCH_ROWS = "triage_audit_result", 5000
 
 
 @contextmanager
@@ -23,23 +35,32 @@ def connect(path: Path | None = None, staged: pl.DataFrame | None = None) -> Ite
     with tempfile.TemporaryDirectory(prefix="triage-audit-") as spill:
         settings: dict[str, str | bool] = {
             "autoinstall_known_extensions": False,
-            "memory_limit": _MEMORY,
             "temp_directory": spill,
             "preserve_insertion_order": False,
-            "threads": "4",
+            "threads": str(_THREADS),
         }
         try:
             with duckdb.connect(path or ":memory:", path is not None, dict(settings)) as database:
+                database.execute("set disable_parquet_prefetching = true")
                 if staged is not None:
                     database.register(STAGED, staged)
-                yield Engine(
-                    "duckdb",
-                    lambda query: database.sql(query).to_arrow_reader(20_000),
-                    database.interrupt,
-                )
+                yield Engine("duckdb", partial(_run, database), database.interrupt)
         except (duckdb.Error, OSError) as error:
             raise failure(
                 error,
                 is_passing=isinstance(error, duckdb.IOException),
-                may_quote_data="Conversion Error" in str(error),
+                may_quote_data=not isinstance(error, _ABOUT_NAMES),
             ) from None
+
+
+def _run(database: duckdb.DuckDBPyConnection, query: str) -> pa.RecordBatchReader:
+    """Very long texts, or huge pages in a Parquet file, need more memory than can be spilled."""
+    megabytes = _MEGABYTES
+    while True:
+        database.execute("set memory_limit = ?", [f"{megabytes}MB"])
+        try:
+            database.execute(f"create or replace temporary table {_RESULT} as {query}")
+            return database.table(_RESULT).to_arrow_reader(_BATCH_ROWS)
+        except duckdb.OutOfMemoryException:
+            if (megabytes := 2 * megabytes) > _MOST_MEGABYTES:
+                raise

@@ -12,14 +12,24 @@ from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
-from sqlglot import ParseError, exp
+import sqlglot
+from sqlglot import TokenType, exp
+from sqlglot.errors import SqlglotError
 
 from triage_audit import environment
 from triage_audit.errors import AuditError, SourceError, SourceUnavailableError, explain
 
 T = TypeVar("T")
 
-_MODULES = {"postgresql": "postgres", "postgres": "postgres"}
+# For each scheme its module. One whose driver is optional has an extra of the same name.
+_MODULES = {
+    "postgresql": "postgres",
+    "postgres": "postgres",
+    "sc": "spark",
+    "snowflake": "snowflake",
+    "bigquery": "bigquery",
+}
+_QUERY_STARTS = ("select", "with", "from", "table", "values", "(")
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Engine:
     run: Callable[[str], pa.RecordBatchReader]
     cancel: Callable[[], object]
     """Stops the running query, from another thread."""
+    tune: Callable[[str], object] = lambda name: None
+    """Readies the connection for the query of that name."""
 
 
 Connection = AbstractContextManager[Engine]
@@ -52,29 +64,50 @@ def connect(url: str, folder: Path) -> Connection:
         raise SourceError(
             f"The source should be a file, or start with {'://, '.join(_MODULES)}://."
         )
-    connection: Connection = importlib.import_module(f"{__package__}.{module}").connect(url)
+    try:
+        driver = importlib.import_module(f"{__package__}.{module}")
+    except ImportError:
+        raise SourceError(
+            f"A {scheme}:// source needs its driver: pip install 'triage-audit[{module}]'."
+        ) from None
+    connection: Connection = driver.connect(url)
     return connection
 
 
 def relation(dialect: str, table: str | None, query: str | None) -> str:
-    """What follows FROM. A user's query is passed on as written."""
+    """What follows FROM. A user's query is passed on as written, as a subquery."""
     if query:
-        return f"({query.rstrip().rstrip(';')}\n)"
+        return f"({_one_select(query, dialect)}\n)"
     if not table:
         raise SourceError("A database needs source.table or source.query (with init, --table).")
+    with suppress(SqlglotError, ValueError):
+        if not (name := exp.to_table(table, dialect=dialect)).alias:
+            return name.sql(dialect)
+    return exp.to_identifier(table, quoted=True).sql(dialect)
+
+
+def _one_select(query: str, dialect: str) -> str:
+    """Only the words are read, so that an engine's rarer syntax still passes."""
     try:
-        return exp.to_table(table, dialect=dialect).sql(dialect)
-    except ParseError:
-        return exp.to_identifier(table, quoted=True).sql(dialect)
+        words = sqlglot.tokenize(query, dialect)
+    except SqlglotError:
+        raise SourceError("source.query has a quote or a comment that never closes.") from None
+    while words and words[-1].token_type == TokenType.SEMICOLON:
+        query = query[: words.pop().start]
+    is_several = any(word.token_type == TokenType.SEMICOLON for word in words)
+    if is_several or not words or words[0].text.lower() not in _QUERY_STARTS:
+        raise SourceError("source.query must be one SELECT: the source is only ever read.")
+    return query
 
 
-def to_polars(rows: pa.Table) -> pl.DataFrame:
-    """Drivers wrap types such as NUMERIC and UUID in extensions; we take what is inside."""
-    plain = [
-        pa.field(field.name, getattr(field.type, "storage_type", field.type))
-        for field in rows.schema
-    ]
-    return pl.DataFrame(rows.cast(pa.schema(plain)))
+def to_polars(rows: pa.Table | pa.RecordBatch) -> pl.DataFrame:
+    """Drivers wrap types such as NUMERIC in extensions, and name zones as their server does."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        kind = getattr(kind, "storage_type", kind)
+        return pa.timestamp(kind.unit, "UTC") if getattr(kind, "tz", None) else kind
+
+    return pl.DataFrame(rows.cast(pa.schema([(it.name, plain(it.type)) for it in rows.schema])))
 
 
 def within(
@@ -116,7 +149,7 @@ def within(
     return outcome.result()
 
 
-def failure(error: BaseException, *, is_passing: bool, may_quote_data: bool) -> AuditError:
+def failure(error: BaseException | str, *, is_passing: bool, may_quote_data: bool) -> AuditError:
     """A driver's error as one line, cut short before any value that it may quote."""
     cause = str(error).strip().partition("\n")[0][:400]
     if may_quote_data:

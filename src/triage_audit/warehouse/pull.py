@@ -1,23 +1,20 @@
 """Pulling periods from the source: exact counts, and a capped uniform sample of the rows."""
 
-import math
-import tempfile
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import TypeVar
 
 import polars as pl
-import pyarrow.parquet as pq
 from sqlglot import exp
 
 from triage_audit import environment
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
-from triage_audit.warehouse import duck, engine, file_source
+from triage_audit.warehouse import duck, engine, file_source, sample
 from triage_audit.warehouse.counts import Counts, summarise
-from triage_audit.warehouse.queries import Queries, by_period, frame_of
+from triage_audit.warehouse.queries import Queries
 from triage_audit.warehouse.rows import as_inquiries, in_utc
 from triage_audit.weeks import Period
 
@@ -29,18 +26,15 @@ _MOST_GROUPS = 100_000
 
 @dataclass
 class Pull:
-    """The rows wait in a nameless temporary file, so that only one period is ever in memory."""
-
     config: Config
     counts: dict[str, Counts]
     """Of every period asked for. Repeated ids are taken off only in the sampled ones."""
-    sampled: list[str]
     undated: int = 0
-    spool: IO[bytes] | None = None
+    spool: sample.Spool | None = None
 
     def rows(self, period: str) -> pl.DataFrame:
-        rows = pq.read_table(self.spool, filters=[("period", "=", self.sampled.index(period))])
-        return as_inquiries(frame_of(rows), self.config)
+        assert self.spool, "nothing was sampled"
+        return as_inquiries(self.spool.read(period), self.config)
 
     def close(self) -> None:
         if self.spool:
@@ -63,10 +57,8 @@ class Warehouse:
 
     def find(self, ids: Sequence[str]) -> pl.DataFrame:
         """The inquiries with these ids, each with its earliest verdict."""
-        is_wanted = exp.In(
-            this=exp.cast("id", "text"), expressions=[exp.Literal.string(id_) for id_ in ids]
-        )
-        rows = self._using(ALL_TIME, lambda q: q.frame("by_id", [ALL_TIME], is_wanted=is_wanted))
+        wanted = list(ids) or [None]
+        rows = self._using(ALL_TIME, lambda queries: queries.frame("by_id", [ALL_TIME], ids=wanted))
         return as_inquiries(rows, self._config)
 
     def extent(self, until: datetime) -> tuple[datetime, datetime] | None:
@@ -118,9 +110,9 @@ class Warehouse:
         places = [place for place, period in enumerate(periods) if period.name in wanted]
         first = places[0] if places else 0
         span = periods[first : places[-1] + 1] if places else []
-        repeats = groups.clear().with_columns(repeats=0)
-        if span:
-            repeats = queries.frame("repeats", span)
+        repeats = queries.empty("repeats")
+        if span:  # which of two equal verdicts is the repeat makes no difference to the counts
+            repeats = queries.frame("repeats", span, last_resort=exp.column("id"))
         counts = {
             period.name: summarise(
                 groups.filter(period=place),
@@ -130,53 +122,9 @@ class Warehouse:
             )
             for place, period in enumerate(periods)
         }
-        pull = Pull(config, counts, [period.name for period in span])
+        pull = Pull(config, counts)
         if span and salt is not None:
-            verdicts = groups["verdict"].drop_nulls().unique().sort()
-            sizes = [counts[period.name] if period.name in wanted else None for period in span]
-            pull.spool = self._sample(queries, span, sizes, verdicts.to_list(), salt)
+            verdicts = groups["verdict"].drop_nulls().unique().sort().to_list()
+            sizes = {period.name: counts[period.name] for period in span if period.name in wanted}
+            pull.spool = sample.take(queries, config, span, sizes, verdicts, salt)
         return pull
-
-    def _sample(
-        self,
-        queries: Queries,
-        periods: Sequence[Period],
-        sizes: Sequence[Counts | None],
-        verdicts: list[str],
-        salt: str,
-    ) -> IO[bytes]:
-        classes, cap = self._config.classes, self._config.source.cap
-        costly = [raw for raw in [*verdicts, ""] if classes.class_of(raw) == classes.costly]
-        is_flagged = exp.paren(
-            exp.func("coalesce", "verdict", "''").isin(*costly or [classes.costly])
-        )
-        limits = [
-            exp.case()
-            .when(is_flagged, _hash_limit(cap, size.flagged))
-            .else_(_hash_limit(cap, size.inquiries - size.flagged))
-            if size
-            else exp.Literal.string("")
-            for size in sizes
-        ]
-        rows = queries.stream(
-            "sample",
-            periods,
-            hash=queries.hash(salt),
-            hash_limit=by_period(range(len(periods)), limits),
-            is_flagged=is_flagged,
-            cap=cap,
-        )
-        spool = tempfile.TemporaryFile()  # noqa: SIM115
-        schema = rows.schema.empty_table().rename_columns(
-            [name.lower() for name in rows.schema.names]
-        )
-        with pq.ParquetWriter(spool, schema.schema) as writer:
-            for batch in rows:
-                writer.write_batch(batch.rename_columns(schema.column_names))
-        return spool
-
-
-def _hash_limit(cap: int, size: int) -> exp.Expr:
-    """A hex prefix below which at least `cap` of `size` hashes fall, but for a 6-sigma chance."""
-    share = (cap + 6 * math.sqrt(cap) + 20) / max(size, 1)
-    return exp.Literal.string(f"{int(share * 16**12):012x}" if share < 1 else "g")

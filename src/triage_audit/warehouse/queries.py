@@ -1,24 +1,17 @@
 """The SQL under `sql/warehouse`, fitted to one source and transpiled for its engine."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import polars as pl
-import pyarrow as pa
 import sqlglot
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from triage_audit import sql
 from triage_audit.config import Config
-from triage_audit.errors import SourceError
-from triage_audit.files.tables import column
 from triage_audit.warehouse.engine import Engine, to_polars
+from triage_audit.warehouse.mapping import Mapping, Node
 from triage_audit.weeks import Period
-
-MAX_TEXT = 20_000
-"""Characters of an inquiry that are kept."""
-
-Node = exp.Expr
 
 
 def render(
@@ -26,134 +19,83 @@ def render(
 ) -> str:
     """One query with its `$values` filled in and its `tables` inlined."""
 
-    def inline(node: Node) -> Node:
+    def fit(node: Node) -> Node:
         if isinstance(node, exp.Table) and node.name == "source":
             return exp.Table(this=exp.Var(this=relation), alias=exp.TableAlias(this="src"))
         if isinstance(node, exp.Table) and node.name in tables:
-            inner = tables[node.name].transform(inline)
+            inner = tables[node.name].transform(fit)
             return exp.Subquery(this=inner, alias=exp.TableAlias(this=node.name))
+        if isinstance(node, exp.MD5) and engine.dialect == "postgres":
+            # Compare bytes, whatever the database's locale.
+            return exp.Collate(this=node.copy(), expression=exp.to_identifier("C", quoted=True))
+        if isinstance(node, exp.CTE) and engine.dialect not in ("duckdb", "postgres"):
+            node.set("materialized", None)
         return node
 
-    return _parse(name, **values).transform(inline).sql(engine.dialect, comments=False)
+    query = _parse(name, values).transform(fit)
+    return query.sql(engine.dialect, comments=False, unsupported_level=ErrorLevel.RAISE)
 
 
-def frame_of(rows: pa.Table) -> pl.DataFrame:
-    """Engines differ in the letter case of our column names."""
-    return to_polars(rows).rename(str.lower)
+def digest(*parts: Node) -> Node:
+    """md5 is the one hash that every engine computes alike."""
+    return exp.MD5(this=reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts))
 
 
-def _parse(name: str, **values: object) -> Node:
-    query = sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect="duckdb")
-    return exp.replace_placeholders(query, **values)
+def _parse(name: str, values: dict[str, object]) -> Node:
+    """A list among the `values` fills its place with several expressions."""
+
+    def fill(node: Node) -> Node | list[Node]:
+        if not isinstance(node, exp.Placeholder):
+            return node
+        value = values[node.name]
+        if isinstance(value, list):
+            return [exp.convert(each, copy=True) for each in value]
+        return exp.convert(value, copy=True)
+
+    query: Node = sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect="duckdb").transform(fill)
+    return query
 
 
-def by_period(periods: Sequence[int], choices: Sequence[Node]) -> Node:
-    """The choice for a row's period, found by halving."""
-    starts = [exp.Literal.number(period) for period in periods]
-    return _halving(exp.column("period"), starts, choices)
-
-
-def _halving(key: Node, starts: Sequence[Node], choices: Sequence[Node]) -> Node:
-    if len(choices) == 1:
-        return choices[0]
-    half = len(choices) // 2
-    early = _halving(key, starts[:half], choices[:half])
-    late = _halving(key, starts[half:], choices[half:])
-    return exp.Case(ifs=[exp.If(this=key.copy() < starts[half], true=early)], default=late)
+def _kind(column: str) -> pl.DataType:
+    if column.endswith("_at"):
+        return pl.Datetime("us", "UTC")
+    if column.startswith(("verdict", "model_version", "id_text", "text_", "segment_")):
+        return pl.String()
+    return pl.Float64() if column == "score" else pl.Int64()
 
 
 class Queries:
     """Runs queries on a source whose columns are mapped by the config."""
 
     def __init__(self, engine: Engine, relation: str, config: Config) -> None:
-        self._engine, self._relation, self._config = engine, relation, config
-        schema = engine.run(render("head", engine, relation, {}, rows=0)).read_all().schema
-        self._fields = {
-            name: schema.field(column(schema.names, name, "The source"))
-            for name in config.source.columns.names
-        }
+        self._engine, self._relation = engine, relation
+        probe = "bigquery_columns" if engine.dialect == "bigquery" else "head"
+        schema = engine.run(render(probe, engine, relation, {}, rows=0)).read_all().schema
+        self._mapping = Mapping(schema, engine.dialect, config)
+        self.details = [exp.column(name) for name in self._mapping.details()]
 
     def stream(
         self, name: str, periods: Sequence[Period], **values: object
-    ) -> pa.RecordBatchReader:
+    ) -> Iterator[pl.DataFrame]:
         """Run a query over consecutive `periods`, which it sees numbered from 0."""
-        tables = {"inquiries": self._inquiries(periods), "turns": _parse("turns")}
-        return self._engine.run(render(name, self._engine, self._relation, tables, **values))
+        # Two rows of one id that differ only in their text must still come in a fixed order.
+        contents = digest(*(exp.func("coalesce", detail, "''") for detail in self.details))
+        tables = {
+            "inquiries": _parse("inquiries", self._mapping.values(periods)),
+            "turns": _parse("turns", {"last_resort": contents} | values),
+        }
+        self._engine.tune(name)
+        query = render(name, self._engine, self._relation, tables, details=self.details, **values)
+        for batch in self._engine.run(query):
+            if batch.num_rows:
+                yield to_polars(batch).rename(str.lower)  # Snowflake answers in capitals
 
     def frame(self, name: str, periods: Sequence[Period], **values: object) -> pl.DataFrame:
-        return frame_of(self.stream(name, periods, **values).read_all())
+        return pl.concat(list(self.stream(name, periods, **values)) or [self.empty(name)])
 
-    def hash(self, salt: str) -> Node:
-        """md5 is the one hash that every engine computes alike."""
-        salted = exp.DPipe(this=exp.Literal.string(salt), expression=exp.cast("id", "text"))
-        digest = exp.MD5(this=salted)
-        if self._engine.dialect == "postgres":  # compare bytes, whatever the database's locale
-            return exp.Collate(this=digest, expression=exp.to_identifier("C", quoted=True))
-        return digest
-
-    def _inquiries(self, periods: Sequence[Period]) -> Node:
-        columns = self._config.source.columns
-        time, score = self._column(columns.time), columns.score or columns.confidence
-        texts = [self._text(name) for name in columns.text]
-        query = _parse(
-            "inquiries",
-            period=_halving(
-                time,
-                [self._moment(period.start) for period in periods],
-                [exp.Literal.number(number) for number in range(len(periods))],
-            ),
-            id=self._id(),
-            time=time,
-            verdict=self._column(columns.verdict),
-            score=exp.cast(self._column(score) if score else exp.null(), "double"),
-            has_no_text=exp.and_(*(exp.func("coalesce", text, "''").eq("") for text in texts)),
-            model_version=self._column(columns.model_version)
-            if columns.model_version
-            else exp.null(),
-            start=self._moment(periods[0].start),
-            end=self._moment(periods[-1].end),
-        )
+    def empty(self, name: str) -> pl.DataFrame:
+        """A query's result when it has no rows, to which not every driver gives columns."""
+        query = sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect="duckdb")
         assert isinstance(query, exp.Select)
-        shortened = [exp.func("substring", text, "1", str(MAX_TEXT + 1)) for text in texts]
-        return query.select(
-            *(exp.alias_(text, f"text_{number}") for number, text in enumerate(shortened)),
-            *(
-                exp.alias_(self._text(name), f"segment_{number}")
-                for number, name in enumerate(columns.segments)
-            ),
-        )
-
-    def _column(self, name: str) -> Node:
-        return exp.column(exp.to_identifier(self._fields[name].name, quoted=True), table="src")
-
-    def _text(self, name: str) -> Node:
-        return exp.cast(self._column(name), "text")
-
-    def _id(self) -> Node:
-        name = self._config.source.columns.id
-        kind = self._fields[name].type
-        if pa.types.is_floating(kind):  # what pandas makes of whole numbers with a gap
-            return exp.cast(self._column(name), "bigint")
-        if pa.types.is_integer(kind):
-            return self._column(name)
-        return exp.func("nullif", exp.Trim(this=self._text(name)), "''")
-
-    def _moment(self, moment: datetime) -> Node:
-        """A boundary in the time column's own type, so that the column is compared as it is."""
-        name = self._config.source.columns.time
-        kind = self._fields[name].type
-        if pa.types.is_date(kind):
-            day = (moment.astimezone(self._config.zone) + timedelta(days=1, microseconds=-1)).date()
-            return exp.cast(exp.Literal.string(day.isoformat()), "date")
-        if not pa.types.is_timestamp(kind):
-            raise SourceError(
-                f"The source's column {name!r} holds {kind}, not timestamps. "
-                "Convert it in source.query."
-            )
-        if kind.tz:
-            return exp.cast(exp.Literal.string(str(moment.astimezone(UTC))), "timestamptz")
-        clock = moment.astimezone(self._config.source_zone).replace(tzinfo=None)
-        naive = exp.DataType.build("timestamp", dialect="duckdb")
-        if self._engine.dialect == "postgres":
-            naive = exp.DataType.build("timestamp")
-        return exp.cast(exp.Literal.string(str(clock)), naive)
+        names = [*query.named_selects, *(detail.name for detail in self.details)]
+        return pl.DataFrame(schema={column: _kind(column) for column in names})

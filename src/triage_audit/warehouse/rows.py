@@ -4,7 +4,7 @@ import polars as pl
 
 from triage_audit.config import Config
 from triage_audit.files.values import instants
-from triage_audit.warehouse.queries import MAX_TEXT
+from triage_audit.warehouse.mapping import MAX_TEXT
 
 
 def in_utc(frame: pl.DataFrame, config: Config, *names: str) -> pl.DataFrame:

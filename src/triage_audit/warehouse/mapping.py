@@ -1,0 +1,128 @@
+"""The source's columns as SQL expressions that mean the same on every engine."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+from sqlglot import exp
+
+from triage_audit.config import Config
+from triage_audit.errors import SourceError
+from triage_audit.files.tables import column
+from triage_audit.weeks import Period
+
+MAX_TEXT = 20_000
+"""Characters of an inquiry that are kept."""
+
+_TEXT_HASHES = {"duckdb": ["hash"], "postgres": ["hashtextextended", "0"]}
+
+Node = exp.Expr
+
+
+def by_period(choices: Sequence[Node]) -> Node:
+    """The choice for a row's period."""
+    starts = [exp.Literal.number(period) for period in range(len(choices))]
+    return _halving(exp.column("period"), starts, choices)
+
+
+def _halving(key: Node, starts: Sequence[Node], choices: Sequence[Node]) -> Node:
+    """A binary search, so that ten years of weeks cost a row ten comparisons."""
+    if len(choices) == 1:
+        return choices[0]
+    half = len(choices) // 2
+    early = _halving(key, starts[:half], choices[:half])
+    late = _halving(key, starts[half:], choices[half:])
+    is_early = exp.LT(this=key.copy(), expression=starts[half])
+    return exp.Case(ifs=[exp.If(this=is_early, true=early)], default=late)
+
+
+class Mapping:
+    def __init__(self, schema: pa.Schema, dialect: str, config: Config) -> None:
+        self._dialect, self._config, self._columns = dialect, config, config.source.columns
+        self._fields = {
+            name: schema.field(column(schema.names, name, "The source"))
+            for name in self._columns.names
+        }
+
+    def details(self) -> dict[str, Node]:
+        """The text columns that only the pulled rows need, by our names for them."""
+        columns = self._columns
+        return {
+            "model_version": self._text(columns.model_version),
+            **{
+                f"text_{number}": exp.func("substring", self._text(name), "1", str(MAX_TEXT + 1))
+                for number, name in enumerate(columns.text)
+            },
+            **{f"segment_{n}": self._text(name) for n, name in enumerate(columns.segments)},
+        }
+
+    def values(self, periods: Sequence[Period]) -> dict[str, object]:
+        """What `inquiries.sql` needs to read consecutive `periods`, numbered from 0."""
+        columns, time = self._columns, self._column(self._columns.time)
+        blanks = [exp.func("coalesce", self._text(name), "''").eq("") for name in columns.text]
+        return {
+            "period": _halving(
+                time,
+                [self._moment(period.start) for period in periods],
+                [exp.Literal.number(number) for number in range(len(periods))],
+            ),
+            "id": self._id(),
+            "id_key": self._id_key(),
+            "time": time,
+            "verdict": self._column(columns.verdict),
+            "score": self._column(columns.score or columns.confidence),
+            "has_no_text": exp.and_(*blanks),
+            "details": [exp.alias_(node, name) for name, node in self.details().items()],
+            "start": self._moment(periods[0].start),
+            "end": self._moment(periods[-1].end),
+        }
+
+    def _column(self, name: str | None) -> Node:
+        if name is None:
+            return exp.null()
+        return exp.column(exp.to_identifier(self._fields[name].name, quoted=True), table="src")
+
+    def _text(self, name: str | None) -> Node:
+        return exp.cast(self._column(name), "text")
+
+    def _id(self) -> Node:
+        name = self._columns.id
+        kind = self._fields[name].type
+        if pa.types.is_floating(kind):  # what pandas makes of whole numbers with a gap
+            return exp.cast(self._column(name), "bigint")
+        if pa.types.is_integer(kind):
+            return self._column(name)
+        # Engines disagree on what a bare trim() removes, and the exact one is slow.
+        text = self._text(name)
+        trimmed = exp.Trim(this=text.copy(), expression=exp.Literal.string(" "))
+        return (
+            exp.case()
+            .when(exp.or_(text.like(" %"), text.like("% ")), exp.func("nullif", trimmed, "''"))
+            .when(text.neq(""), text)
+        )
+
+    def _id_key(self) -> Node:
+        """One machine groups millions of numbers in half the time and memory of as many texts."""
+        id_ = self._id()
+        if isinstance(id_, exp.Case) and self._dialect in _TEXT_HASHES:
+            function, *seed = _TEXT_HASHES[self._dialect]
+            return exp.func(function, exp.Trim(this=self._text(self._columns.id)), *seed)
+        return id_
+
+    def _moment(self, moment: datetime) -> Node:
+        """A boundary in the time column's own type, so that the column is compared as it is."""
+        name = self._columns.time
+        kind = self._fields[name].type
+        if pa.types.is_date(kind):
+            day = (moment.astimezone(self._config.zone) + timedelta(days=1, microseconds=-1)).date()
+            return exp.cast(exp.Literal.string(day.isoformat()), "date")
+        if not pa.types.is_timestamp(kind):
+            raise SourceError(
+                f"The source's column {name!r} holds {kind}, not timestamps. "
+                "Convert it in source.query."
+            )
+        if kind.tz:
+            return exp.cast(exp.Literal.string(str(moment.astimezone(UTC))), "timestamptz")
+        clock = moment.astimezone(self._config.source_zone).replace(tzinfo=None)
+        naive = "timestamp" if self._dialect == "postgres" else "timestampntz"
+        return exp.cast(exp.Literal.string(str(clock)), naive)
