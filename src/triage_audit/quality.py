@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 
@@ -19,7 +20,8 @@ _ENOUGH_TO_NOTICE = 20
 def preload() -> None:
     """Import Great Expectations, which takes seconds, with its analytics off."""
     os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
-    import great_expectations  # noqa: F401
+    with warnings.catch_warnings(action="ignore"):  # of the optional engines that it probes
+        import great_expectations  # noqa: F401
 
 
 def gate(

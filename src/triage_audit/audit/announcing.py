@@ -50,7 +50,7 @@ def unwatched_weeks(ledger: Ledger) -> int:
     """How many of the latest weeks have passed without usable labels."""
     batches = {row["week"]: row for row in ledger.series.iter_rows(named=True)}
     count, is_overtaken = 0, False
-    for week in sorted({*ledger.weeks["week"], *batches}, reverse=True):
+    for week in ledger.weeks["week"].reverse():
         batch = batches.get(week)
         if batch and ledger.tallies[week].labelled.all():
             break

@@ -25,7 +25,7 @@ class Comparer:
 
     def __init__(self, ledger: Ledger, first: str | None = None, last: str | None = None) -> None:
         self._ledger, self._timeline = ledger, Timeline(ledger)
-        asked = findings.weeks_between(self._timeline, first, last)
+        asked = findings.weeks_between(ledger, first, last)
         self._weeks = [week for week in ledger.judged if week in asked]
         self._prices = advice.prices(ledger.audit.config)
         if not self._weeks:

@@ -21,10 +21,10 @@ from triage_audit.plain import Json
 _DISAGREEMENTS_SHOWN = 10
 
 
-def weeks_between(timeline: Timeline, first: str | None, last: str | None) -> list[str]:
+def weeks_between(ledger: Ledger, first: str | None, last: str | None) -> list[str]:
     if first and last and first > last:
         raise AuditError(f"{first} comes after {last}. Give the earlier week first.")
-    return [week for week in timeline.weeks if (first or week) <= week <= (last or week)]
+    return [week for week in ledger.weeks["week"] if (first or week) <= week <= (last or week)]
 
 
 def findings(
@@ -32,7 +32,7 @@ def findings(
 ) -> Json:
     """The weeks from `first` to `last`. No figure draws on the `hidden` batches."""
     timeline, config = Timeline(ledger), ledger.audit.config
-    weeks = weeks_between(timeline, first, last)
+    weeks = weeks_between(ledger, first, last)
     in_range = pl.col("week").is_in(weeks) | pl.col("week").is_null()
     batches = ledger.batches.filter(in_range, ~pl.col("batch").is_in(hidden))
     visible = ledger.series.join(batches, on="batch", how="semi")

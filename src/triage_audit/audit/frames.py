@@ -1,41 +1,48 @@
 """An audit's results as flat tables, for notebooks, prompt work and BI tools."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import polars as pl
 
-from triage_audit.audit import findings
+from triage_audit.audit.findings import findings, weeks_between
 from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.timeline import Timeline
+from triage_audit.plain import Json
 
 _METRICS = pl.Schema(
-    dict.fromkeys(("week", "metric"), pl.String)
-    | dict.fromkeys(("value", "low", "high"), pl.Float64)
-    | {"reason": pl.String}
+    [(name, pl.String) for name in ("week", "metric")]
+    + [(name, pl.Float64) for name in ("value", "low", "high")]
+    + [("reason", pl.String)]
 )
 _WEEKS = ("week", "inquiries", "flagged", "sampled", "labelled", "state", "provisional", "alarm")
 
 
-def labels(ledger: Ledger, first: str | None = None, last: str | None = None) -> pl.DataFrame:
-    """One row a labelled item of the weekly series."""
-    weighted = ledger.weighted(findings.weeks_between(Timeline(ledger), first, last))
-    return ledger.with_text(weighted).select(
-        *("week", "id", "created_at", "text", "verdict", "score", "model_version", "segments"),
-        *("label", "weight", "stratum", "inclusion_probability", "is_settled"),
-    )
+@dataclass(frozen=True)
+class Frames:
+    ledger: Ledger
+    first: str | None
+    last: str | None
 
+    @cached_property
+    def findings(self) -> Json:
+        return findings(self.ledger, self.first, self.last)
 
-def metrics(ledger: Ledger, first: str | None = None, last: str | None = None) -> pl.DataFrame:
-    """One row a week and metric; the week `pooled` covers them all."""
-    found = findings.findings(ledger, first, last)
-    rows = [
-        {"week": week["week"], "metric": name, **figure}
-        for week in [*found["weeks"], {**found["pooled"], "week": "pooled"}]
-        for name, figure in week.items()
-        if isinstance(figure, dict) and "low" in figure
-    ]
-    return pl.DataFrame(rows, schema=_METRICS)
+    def labels(self) -> pl.DataFrame:
+        weighted = self.ledger.weighted(weeks_between(self.ledger, self.first, self.last))
+        return self.ledger.with_text(weighted).select(
+            *("week", "id", "created_at", "text", "verdict", "score", "model_version", "segments"),
+            *("label", "weight", "stratum", "inclusion_probability", "is_settled"),
+        )
 
+    def metrics(self) -> pl.DataFrame:
+        rows = [
+            {"week": week["week"], "metric": name, **figure}
+            for week in [*self.findings["weeks"], {**self.findings["pooled"], "week": "pooled"}]
+            for name, figure in week.items()
+            if isinstance(figure, dict) and "low" in figure
+        ]
+        return pl.DataFrame(rows, schema=_METRICS)
 
-def weeks(ledger: Ledger, first: str | None = None, last: str | None = None) -> pl.DataFrame:
-    """One row a week: its counts and the alarm's state."""
-    found = findings.findings(ledger, first, last)["weeks"]
-    return pl.DataFrame([[week[name] for name in _WEEKS] for week in found], _WEEKS, orient="row")
+    def weeks(self) -> pl.DataFrame:
+        rows = [[week[name] for name in _WEEKS] for week in self.findings["weeks"]]
+        return pl.DataFrame(rows, _WEEKS, orient="row")

@@ -133,8 +133,17 @@ def alarm_message(timeline: Timeline, alarm: Alarm, until: str | None = None) ->
                 **wording.of_100(was),
             )
         )
-    now = wording.catches(estimate(ledger.pooled(since)), len(since), costly)
-    parts.append(_("Now ({weeks}): {sentence}", weeks=wording.span(since), sentence=now))
+    now = estimate(ledger.pooled(since)).metrics
+    if now["recall"].value is not None:
+        parts.append(
+            _(
+                "Now ({weeks}): it catches about {value} of every 100 ({low} to {high}), and about "
+                "{weekly} a week are missed ({fewest} to {most}).",
+                weeks=wording.span(since),
+                **wording.of_100(now["recall"]),
+                **wording.a_week(now["misses"], len(since)),
+            )
+        )
     parts.append(
         _(
             "The ranges are 95% intervals. With steady recall, an alarm like this comes in at "

@@ -49,7 +49,7 @@ def workload(audit: Audit, outcomes: Sequence[Outcome]) -> str:
         hours=f"{labels / len(review.reviewers) * _SECONDS_A_LABEL / 3600:,.1f}",
         seconds=_SECONDS_A_LABEL,
     )
-    return f"{text} {_('Second looks come on top.')}" if review.second_look else text
+    return text + " " + _("Second looks come on top.") if review.second_look else text
 
 
 def failures(outcomes: Sequence[Outcome]) -> str | None:

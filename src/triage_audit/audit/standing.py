@@ -45,7 +45,7 @@ def standing(
 
 def status(ledger: Ledger) -> Json:
     timeline = Timeline(ledger)
-    return standing(timeline, headline.headline(timeline, timeline.weeks))
+    return standing(timeline, headline.headline(timeline, ledger.tallies))
 
 
 def _alarm(timeline: Timeline, until: str | None) -> Json:

@@ -44,7 +44,6 @@ class Timeline:
         self.unrecorded = self._implied_decisions()
         """What the config and the labels have decided since decisions were last stored."""
         self._decisions += self.unrecorded
-        self.weeks: list[str] = sorted({*ledger.weeks["week"], *ledger.series["week"]})
 
     @property
     def current(self) -> Alarm:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from triage_audit.cli import auditing, deciding, files, reading, reviewing, starting
+from triage_audit.cli import auditing, deciding, files, planning, reading, reviewing, starting
 from triage_audit.errors import DEBUG, explain
 
 
@@ -30,7 +30,7 @@ def cli(context: click.Context, config: Path) -> None:
     context.obj = config
 
 
-for _module in (starting, auditing, reviewing, reading, deciding, files):
+for _module in (starting, auditing, reviewing, reading, deciding, planning, files):
     for _command in _module.commands:
         cli.add_command(_command)
 

@@ -99,11 +99,11 @@ def compare(
 @with_audit
 def dump(audit: "Audit", table: str, file: Path, first: str | None, last: str | None) -> None:
     """Write the final labels, the metrics or the weeks to FILE (.parquet or .csv)."""
-    from triage_audit.audit import frames
+    from triage_audit.audit.frames import Frames
     from triage_audit.audit.ledger import Ledger
     from triage_audit.files.sheets import write_table
 
-    frame = getattr(frames, table)(Ledger.read(audit), first, last)
+    frame = getattr(Frames(Ledger.read(audit), first, last), table)()
     write_table(file, frame, prose=["text"])
     click.echo(f"Wrote {count(frame.height, 'row')} to {file}.")
 

@@ -18,6 +18,7 @@ ROW = "#row"
 MAX_BYTES = 2**30
 
 _HEADER_WITHIN = 50
+_SPARE_COLUMNS = 3  # empty ones are trailing separators; a filled one is an unquoted separator
 _SEPARATORS = ",;\t|"
 Rows = Sequence[Sequence[str | None]]
 
@@ -102,7 +103,7 @@ def _read_csv(path: Path, text: str, expected: Sequence[str]) -> pl.DataFrame:
     _, separator, index, rows, lines = max(choices, key=lambda choice: choice[0])
     if not any(map(any, rows)):
         return pl.DataFrame({ROW: []})
-    header = [*rows[index], ""]
+    header = [*rows[index], *[""] * _SPARE_COLUMNS]
     if f'{separator} "' in start:
         text = _without_padding(text, separator)
     cells = pl.read_csv(
@@ -116,7 +117,8 @@ def _read_csv(path: Path, text: str, expected: Sequence[str]) -> pl.DataFrame:
         extra_columns="ignore",
         raise_if_empty=False,
     ).with_row_index(ROW, index + 2)
-    overflow = cells.filter(as_text(cells, cells.columns[-1]).is_not_null())
+    spare = [as_text(cells, name).is_not_null() for name in cells.columns[-_SPARE_COLUMNS:]]
+    overflow = cells.filter(pl.any_horizontal(spare))
     if overflow.height:
         raise AuditError(
             f"{path.name}, row {overflow[ROW][0]}: there are more cells than column names. "

@@ -15,11 +15,30 @@ def batch_table(batches: Sequence[Json]) -> Rows:
         [
             batch["batch"],
             f"{batch['labelled']}/{batch['sampled']}",
-            batch["deadline"][:10] + (f" ({_('overdue')})" if batch["overdue"] else ""),
+            batch["deadline"][:10] + (" " + _("(overdue)") if batch["overdue"] else ""),
             ", ".join(f"{name} {items}" for name, items in batch["open_items"].items()),
             str(batch["conflicts"]),
         ]
         for batch in batches
+    ]
+
+
+def budget_table(outlook: Json) -> Rows:
+    def width(share: float | None) -> str:
+        return "–" if share is None else f"{100 * share:.0f} points"
+
+    drop = f"Weeks to see a drop of {width(outlook['drop'])}"
+    return [
+        ["Labels a week", "1-week interval", "12-week interval", drop, "Seen within a year"]
+    ] + [
+        [
+            f"{budget['labels']}{' (every inquiry)' * budget['reviews_everything']}",
+            width(budget["width_1_week"]),
+            width(budget["width_12_weeks"]),
+            str(budget["weeks_to_alarm"] or "over a year"),
+            f"{budget['caught_within_a_year']:.0%}",
+        ]
+        for budget in outlook["budgets"]
     ]
 
 
@@ -98,6 +117,8 @@ def agreement_tables(figures: Json) -> list[Rows]:
         [rater, *(f"{count:,} ({count / sum(own.values()):.0%})" for count in own.values())]
         for rater, own in figures["raters"].items()
     ]
+    if len(figures["pairs"]) == 1 and figures["pairs"][0]["kappa"]["value"] is not None:
+        pairs = []  # the figures above the tables are this pair's
     return [table for table in (pairs, classes, raters) if table[1:]]
 
 
@@ -106,16 +127,13 @@ def difference_rows(found: Json) -> Rows:
     titles = {"recall": _("Recall"), "precision": _("Precision"), "f1": _("F1")}
     rows = []
     for name, title in (titles | {"cost": _("Cost per 1,000 inquiries")}).items():
-        difference, style = found[name], ",.1f" if name == "cost" else ".1%"
-        change = difference["change"]
+        difference, change = found[name], found[name]["change"]
         if change["value"] is None:
             rows += [[title, "–", "–", "–", interval(change)]] if name in titles else []
             continue
-        span = _(
-            "{first} to {last}",
-            first=f"{change['low']:+{style}}",
-            last=f"{change['high']:+{style}}",
-        )
-        values = [f"{difference[side]:{style}}" for side in ("first", "second")]
-        rows.append([title, *values, f"{change['value']:+{style}}", span])
+        scale, style = (100, "{:.1%}") if name in titles else (1, "{:,.1f}")
+        value, low, high = (f"{scale * change[part]:+,.1f}" for part in ("value", "low", "high"))
+        sides = [style.format(difference[side]) for side in ("first", "second")]
+        value = _("{points} points", points=value) if name in titles else value
+        rows.append([title, *sides, value, _("{first} to {last}", first=low, last=high)])
     return rows

@@ -82,6 +82,17 @@ def show_comparison(found: Json) -> None:
     )
 
 
+def show_outlook(outlook: Json) -> None:
+    if outlook["budgets"]:
+        click.echo(
+            "At {inquiries:,} inquiries a week, {costly_share:.1%} of them costly, with recall "
+            "{recall:.0%}. Typical outcomes of simulated audits:\n".format(**outlook)
+        )
+        show_table(tables.budget_table(outlook))
+    if outlook["reason"]:
+        click.echo(f"This audit could tell you little or nothing: {outlook['reason']}.")
+
+
 def show_table(rows: tables.Rows) -> None:
     _table(rows[0], rows[1:])
 

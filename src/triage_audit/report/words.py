@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from triage_audit.audit.wording import of_100, reason
+from triage_audit.audit.wording import of_100, reason, rough
 from triage_audit.i18n import _
 from triage_audit.metrics.intervals import Estimate
 from triage_audit.plain import Json
@@ -152,13 +152,13 @@ def is_no_better_than_majority(figures: Json) -> bool:
 
 
 def cost_sentence(costs: Json) -> str:
-    weekly = {name: amount(value) for name, value in costs["weekly"].items()}
+    weekly = {name: rough(value) for name, value in costs["weekly"].items()}
     return _(
         "Errors cost about {value}{unit} a week ({low} to {high}): {misses} for misses and "
         "{false_flags} for false flags.",
         unit=f" {costs['unit']}".rstrip(),
-        misses=amount(costs["of_misses"]),
-        false_flags=amount(costs["of_false_flags"]),
+        misses=rough(costs["of_misses"]),
+        false_flags=rough(costs["of_false_flags"]),
         **weekly,
     )
 
@@ -174,7 +174,7 @@ def threshold_sentence(best: Json, costs: Json) -> str:
     return _(
         "Flagging every score of {threshold} or more would save about {saving}{unit} a week.",
         threshold=threshold,
-        saving=amount(-best["cost"]["change"]["value"] * best["inquiries_a_week"] / 1000),
+        saving=rough(-best["cost"]["change"]["value"] * best["inquiries_a_week"] / 1000),
         unit=f" {costs['unit']}".rstrip(),
     )
 
