@@ -13,7 +13,7 @@ os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="prefect-")
 os.environ.pop("TRIAGE_AUDIT_CONFIG", None)
 
 from support import services  # noqa: E402
-from support.desk import Desk  # noqa: E402
+from support.desk import Desk, made_up  # noqa: E402
 from support.slack import Slack  # noqa: E402
 from triage_audit import environment, weeks  # noqa: E402
 from triage_audit.audit import outbox  # noqa: E402
@@ -79,3 +79,21 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def _labelled_history(prefect, tmp_path_factory):
+    desk = Desk(tmp_path_factory.mktemp("history")).stock(made_up(24, 1000, drift_after=14))
+    desk.configure(source={"columns": {"model_version": "model_version", "segments": ["channel"]}})
+    desk("backfill", "2024-W01", "2024-W22")
+    desk.label()
+    return desk
+
+
+@pytest.fixture
+def history(_labelled_history, tmp_path):
+    """22 labelled weeks, whose recall drops from 2024-W15 on. The source holds two more."""
+    shutil.copytree(_labelled_history.folder, tmp_path, dirs_exist_ok=True)
+    desk = Desk(tmp_path).configure(**_labelled_history.settings)
+    desk.rows = _labelled_history.rows
+    return desk

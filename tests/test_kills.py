@@ -1,0 +1,98 @@
+"""Each writing command is killed at random moments of its writing, and then run again."""
+
+import itertools
+import os
+import random
+import shutil
+import threading
+import time
+
+import httpx
+import polars as pl
+import pytest
+
+from support.desk import made_up
+from support.page import answer, serving
+
+KILLS = int(os.environ.get("TRIAGE_AUDIT_TEST_KILLS", "2"))
+"""For each command."""
+
+
+def kill_while_writing(desk, arguments, rng, writes):
+    """Let up to `writes` writes begin, and kill within a few milliseconds of the last."""
+    store = desk.audit.store
+    signs = [store.path.with_suffix(".duckdb.wal"), store.folder / "replacement.duckdb"]
+    with desk.spawn(*arguments) as victim:
+        for is_writing in [True, False] * rng.randrange(writes) + [True]:
+            while victim.poll() is None and any(sign.exists() for sign in signs) != is_writing:
+                time.sleep(0.0002)
+        time.sleep(rng.uniform(0, 0.012))
+        victim.kill()
+
+
+def contents(desk):
+    ledger = desk.ledger
+    assert ledger.batches["sampled"].to_list() == [50] * ledger.batches.height
+    return [
+        ledger.with_text(ledger.items)
+        .select("batch", "id", "text", "inclusion_probability", "label")
+        .rows(),
+        ledger.answers.select("batch", "id", "reviewer").sort(pl.all()).rows(),
+        ledger.decisions.select("kind", "first_week").unique().sort("kind").rows(),
+        len(desk.json("status")["unsent_alerts"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "writes"),
+    [
+        (["run", "--week", "2024-W03"], 3),
+        (["backfill", "2024-W03", "2024-W05"], 5),
+        (["collect"], 1),
+        (["import", "filled.csv", "--reviewer", "a"], 1),
+        (["hand-on", "a"], 1),
+        (["correct", "an id", "urgent", "--lead", "lead"], 1),
+        (["change", "2024-W02", "new prompt"], 1),
+        (["accept-baseline"], 1),
+        (["erase", "an id"], 2),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_rerun_finishes_the_job(desk, monkeypatch, arguments, writes):
+    monkeypatch.chdir(desk.folder)
+    desk.stock(made_up(5)).configure(review={"reviewers": ["a", "b"]})(
+        "backfill", "2024-W01", "2024-W02"
+    )
+    for name in "ab":
+        desk.label(name, "--week", "2024-W01")
+    desk.sheet("a").write_csv("filled.csv")
+    desk.configure(alerts={"recall_floor": 0.5})
+    arguments = [
+        desk.ledger.items.filter(label="normal")["id"][0] if it == "an id" else it
+        for it in arguments
+    ]
+    folder, rng = desk.audit.store.folder, random.Random(arguments[0])
+    shutil.copytree(folder, "before")
+    desk(*arguments)
+    expected = contents(desk)
+    for _ in range(KILLS):
+        shutil.rmtree(folder)
+        shutil.copytree("before", folder)
+        kill_while_writing(desk, arguments, rng, writes)
+        contents(desk)
+        desk(*arguments)
+        assert contents(desk) == expected
+
+
+def test_no_acknowledged_label_is_lost_with_the_server(desk):
+    desk.stock(made_up()).configure(review={"sample_size": 300})("run", "--week", "2024-W01")
+    rng, acknowledged = random.Random(0), set()
+    for _ in range(KILLS):
+        with serving(desk) as site, pytest.raises(httpx.TransportError):  # noqa: PT012
+            client = site.client("first")
+            items = client.get("queue").json()["open"]
+            threading.Timer(rng.uniform(0.1, 0.5), site.server.kill).start()
+            for item in itertools.cycle(items):
+                answer(client, item, "normal").raise_for_status()
+                acknowledged.add(item["token"])
+        assert acknowledged <= set(desk.ledger.answers.drop_nulls("label")["token"])

@@ -1,0 +1,154 @@
+import gzip
+import json
+import resource
+import signal
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+
+from support.desk import Desk, made_up
+from triage_audit import sql
+
+FIXTURES = Path(__file__).parent / "stores"
+GRAINS = {
+    "batches": ["batch"],
+    "strata": ["batch", "stratum"],
+    "items": ["batch", "id"],
+    "inquiries": ["week", "id"],
+    "assignments": ["token"],
+    "label_events": ["number"],
+}
+
+
+def stored_bytes(desk):
+    return b"".join(path.read_bytes() for path in desk.audit.store.folder.iterdir())
+
+
+def texts_anywhere(desk):
+    with duckdb.connect(desk.audit.store.path, read_only=True) as store:
+        return {
+            text
+            for (text,) in store.sql(
+                "from items select text union from inquiries select text"
+            ).fetchall()
+        }
+
+
+def test_each_table_keeps_its_grain(history):
+    with duckdb.connect(history.audit.store.path, read_only=True) as store:
+        for table, key in GRAINS.items():
+            assert not pl.DataFrame(store.table(table)).select(key).is_duplicated().any(), table
+
+
+def test_only_its_owner_can_read_the_store(desk):
+    desk.stock(made_up())("run", "--week", "2024-W01")
+    store = desk.audit.store
+    assert [path.stat().st_mode & 0o077 for path in (store.folder, store.path)] == [0, 0]
+
+
+@pytest.mark.parametrize("number", range(1, len(sql.migrations()) + 1))
+def test_a_store_of_every_format_opens_whole(tmp_path, number):
+    """Each fixture was written by the release that introduced its format. Never regenerate one."""
+    desk = Desk(tmp_path).configure(review={"reviewers": ["a", "b"]}, alerts={"recall_floor": 0.7})
+    desk.audit.store.folder.mkdir()
+    desk.audit.store.path.write_bytes(
+        gzip.decompress((FIXTURES / f"format-{number}.duckdb.gz").read_bytes())
+    )
+    expected, report = (
+        json.loads((FIXTURES / f"format-{number}.json").read_text()),
+        desk.json("report"),
+    )
+    keys = ("week", "inquiries", "sampled", "labelled", "tp", "fn", "fp", "tn")
+    assert [[week[key] for key in keys] for week in report["weeks"]] == expected["weeks"]
+    assert [miss["id"] for miss in report["misses"]] == expected["misses"]
+    assert report["alarm"]["baseline_weeks"] == expected["baseline"]
+    assert f"Wrote {expected['open']} items" in desk(
+        "export", tmp_path / "open.csv", "--reviewer", "a"
+    )
+
+
+def test_a_newer_store_is_refused_untouched(history):
+    path = history.audit.store.path
+    with history.audit.store.write() as tx:
+        tx.append("migrations", [{"name": "from the future"}])
+    before = path.read_bytes()
+    for arguments in (["status"], ["collect"], ["erase", "x"]):
+        assert "written by a newer release" in history.refusal(*arguments)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"timezone": "Asia/Seoul"}, "cut in the time zone UTC"),
+        ({"classes": {"costly": "normal"}}, "drawn for the costly class 'urgent'"),
+        ({"classes": {"all": ["urgent", "routine"]}}, "use the class 'normal'"),
+    ],
+)
+def test_a_change_that_would_alter_history_is_refused(history, changes, reason):
+    assert reason in history.configure(**changes).refusal("status")
+
+
+def test_a_class_can_be_added(history):
+    before = history.json("report")["pooled"]
+    after = history.configure(classes={"all": ["billing", "normal", "urgent"]}).json("report")[
+        "pooled"
+    ]
+    for name in ("recall", "precision", "accuracy", "kappa"):
+        assert after[name]["value"] == pytest.approx(before[name]["value"])
+    assert "50 to review" in history("run", "--week", "2024-W23")
+
+
+def test_erased_text_is_gone_for_good_and_no_metric_moves(desk):
+    secret = "4111 1111 1111 1111"
+    rows = made_up(2, 40).with_columns(
+        text=pl.when(pl.int_range(80).is_in([0, 79]))
+        .then(pl.col("text") + secret)
+        .otherwise("text")
+    )
+    desk.stock(rows)("run", "--week", "2024-W01")
+    desk.submit(
+        desk.sheet().with_columns(
+            note=pl.when(pl.col("text").str.contains(secret)).then(pl.lit(secret))
+        )
+    )
+    before = desk.json("report")
+    assert secret.encode() in stored_bytes(desk)
+    assert "held 1 of 2" in desk("erase", rows["id"][0], rows["id"][79])
+    assert desk.json("report") == before
+    assert secret.encode() not in stored_bytes(desk)
+    desk("run", "--week", "2024-W02")
+    assert not any(secret in (text or "") for text in texts_anywhere(desk))
+
+
+def test_retention_drops_old_text_once_its_batch_is_due(history, days_pass):
+    before = history.json("report")
+    history.configure(keep_text_weeks=4)("collect")
+    assert len(texts_anywhere(history)) == 22 * 50
+    days_pass(8)
+    history("collect")
+    assert texts_anywhere(history) == {None}
+    after = history.json("report")
+    assert [after[key] for key in ("weeks", "pooled", "misses")] == [
+        before[key] for key in ("weeks", "pooled", "misses")
+    ]
+    assert "50 to review" in history("run", "--week", "2024-W23")
+    assert history.sheet()["text"].null_count() == 0
+
+
+def test_a_disk_that_takes_no_more_leaves_the_store_whole(desk):
+    desk.stock(made_up())("run", "--week", "2024-W01")
+    desk.sheet().write_csv(desk.folder / "filled.csv")
+
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    arguments = ("import", desk.folder / "filled.csv", "--reviewer", "first")
+    with desk.spawn(*arguments, preexec_fn=no_room) as full:
+        said = full.communicate()[0]
+    assert (full.returncode, said.count("\n")) == (1, 1)
+    assert "cannot be used" in said
+    assert "Stored 50 labels" in desk(*arguments)
