@@ -36,6 +36,8 @@ def cursor(connect: Callable[[], dbapi.Connection]) -> Iterator[dbapi.Cursor]:
 def engine(dialect: str, opened: dbapi.Cursor) -> Engine:
     def run(query: str) -> pa.RecordBatchReader:
         opened.execute(query)
-        return opened.fetch_record_batch()
+        # Unlike `fetch_record_batch`, this reader keeps the SQLSTATE of an error in mid-stream.
+        assert opened._results
+        return opened._results.reader
 
     return Engine(dialect, run, opened.adbc_cancel)

@@ -41,6 +41,12 @@ def digest(*parts: Node) -> Node:
     return exp.MD5(this=reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts))
 
 
+def _read(name: str) -> Node:
+    """The queries are in DuckDB's dialect, but for the one that only BigQuery gets."""
+    dialect = "bigquery" if name.startswith("bigquery") else "duckdb"
+    return sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect=dialect)
+
+
 def _parse(name: str, values: dict[str, object]) -> Node:
     """A list among the `values` fills its place with several expressions."""
 
@@ -52,7 +58,7 @@ def _parse(name: str, values: dict[str, object]) -> Node:
             return [exp.convert(each, copy=True) for each in value]
         return exp.convert(value, copy=True)
 
-    query: Node = sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect="duckdb").transform(fill)
+    query: Node = _read(name).transform(fill)
     return query
 
 
@@ -95,7 +101,7 @@ class Queries:
 
     def empty(self, name: str) -> pl.DataFrame:
         """A query's result when it has no rows, to which not every driver gives columns."""
-        query = sqlglot.parse_one(sql.read(f"warehouse/{name}"), dialect="duckdb")
+        query = _read(name)
         assert isinstance(query, exp.Select)
         names = [*query.named_selects, *(detail.name for detail in self.details)]
         return pl.DataFrame(schema={column: _kind(column) for column in names})

@@ -7,6 +7,7 @@ import grpc
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectGrpcException
+from pyspark.logger import PySparkLogger
 from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession
 
@@ -18,6 +19,8 @@ _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 @contextmanager
 def connect(url: str) -> Iterator[Engine]:
     """A session of our own, which leaves a notebook's active one alone."""
+    # It would print a failed query's error in full, with the value that caused it.
+    PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
     try:
         session = SparkSession(url)
         # Left alone, the client tries a dead server for ten minutes. The flow does the retrying.
