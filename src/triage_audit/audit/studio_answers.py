@@ -1,0 +1,118 @@
+"""Turning Label Studio's annotations into label events, and reporting those that cannot be."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from triage_audit.audit import decisions, outbox
+from triage_audit.audit.context import Audit
+from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.recording import MAX_NOTE, Entry, Recorder, RefusedError, SettledError
+from triage_audit.i18n import _
+from triage_audit.label_studio import Annotation, Task
+from triage_audit.store import Transaction
+
+Assignments = Mapping[str, Mapping[str, Any]]
+Problem = Literal["no class", "settled", "unknown"]
+
+_CHANNEL = "label-studio"
+_TOPIC = "label-studio answers"
+_MOST_LISTED = 20
+
+
+def assignments(ledger: Ledger, tx: Transaction) -> Assignments:
+    """Every assignment by token, with its text, its answer and the channel that came through."""
+    events = tx.query("label_events", batch=None).sort("number").unique("token", keep="last")
+    texts = tx.query("texts", batches=ledger.batches["batch"].to_list())
+    rows = ledger.answers.join(texts, on=["batch", "id"]).join(
+        events.select("token", "channel"), on="token", how="left"
+    )
+    return {row["token"]: row for row in rows.iter_rows(named=True)}
+
+
+def record(audit: Audit, reviewer: str, tasks: Sequence[Task]) -> tuple[int, list[str]]:
+    """Store what has changed. Returns how many answers that is, and a line for each problem."""
+    by_token: dict[str, list[Task]] = defaultdict(list)
+    for task in tasks:
+        by_token[task.token].append(task)
+    problems: dict[int, Problem] = {}
+    with audit.store.write() as tx:
+        ledger = decisions.record_implied(audit, tx).ledger
+        known = assignments(ledger, tx)
+        recorder = Recorder(ledger, tx, reviewer, _CHANNEL)
+        for token, copies in by_token.items():
+            given = [it for task in copies for it in task.annotations]
+            if problem := _take(recorder, reviewer, known.get(token), given):
+                problems[max(copies, key=lambda task: len(task.annotations)).number] = problem
+        recorder.store()
+        _announce(tx, problems)
+    return len(recorder.events), list(_describe(problems))
+
+
+def _take(
+    recorder: Recorder, reviewer: str, row: Mapping[str, Any] | None, given: list[Annotation]
+) -> Problem | None:
+    """Of several annotations the latest with a choice counts, and otherwise a skip."""
+    if row is None:
+        return "unknown" if any(not it.is_skip for it in given) else None
+    if row["reviewer"] != reviewer:
+        return None
+    if row["channel"] not in (None, _CHANNEL):  # answered through a file: the later one stands
+        given = [it for it in given if it.updated_at > row["recorded_at"]]
+    if not given:
+        was_deleted = row["channel"] == _CHANNEL
+        return _add(recorder, Entry(row["token"], "undo")) if was_deleted else None
+    best = max(
+        given, key=lambda it: (bool(it.choices) and not it.is_skip, it.is_skip, it.updated_at)
+    )
+    # A note may quote the inquiry, so it must not come back once the text is erased.
+    note = best.note[:MAX_NOTE] if best.note and row["text"] is not None else None
+    if best.is_skip:
+        return (
+            None if row["withdrawn_at"] else _add(recorder, Entry(row["token"], "skip", note=note))
+        )
+    if len(best.choices) != 1:
+        return "no class"
+    return _add(recorder, Entry(row["token"], label=best.choices[0], note=note))
+
+
+def _add(recorder: Recorder, entry: Entry) -> Problem | None:
+    try:
+        recorder.add(entry)
+    except SettledError:
+        return "settled"
+    except RefusedError:
+        return "no class"
+    return None
+
+
+def _announce(tx: Transaction, problems: Mapping[int, Problem]) -> None:
+    """Slack hears of each task's problem once. The topic's state lists those it has heard of."""
+    marks = {number: f"{number}:{problem}" for number, problem in sorted(problems.items())}
+    heard = outbox.last_announced(tx, _TOPIC)[0].split(",")
+    new = {number: problems[number] for number, mark in marks.items() if mark not in heard}
+    state = ",".join(marks.values()) or outbox.FINE
+    outbox.announce(tx, _TOPIC, state, "\n".join(_describe(new)) or None)
+
+
+def _describe(problems: Mapping[int, Problem]) -> Iterator[str]:
+    def listed(kind: Problem) -> str:
+        numbers = sorted(number for number, problem in problems.items() if problem == kind)
+        return ", ".join(map(str, numbers[:_MOST_LISTED])) + ", …" * (len(numbers) > _MOST_LISTED)
+
+    if tasks := listed("no class"):
+        yield _(
+            "Label Studio tasks that need exactly one of the classes chosen: {tasks}.", tasks=tasks
+        )
+    if tasks := listed("settled"):
+        yield _(
+            "Label Studio tasks changed after they were settled: {tasks}. The earlier label "
+            "stands; a lead can change it with `triage-audit correct`.",
+            tasks=tasks,
+        )
+    if tasks := listed("unknown"):
+        yield _(
+            "Label Studio tasks labelled after their week was redrawn: {tasks}. They do not "
+            "count, and can be deleted.",
+            tasks=tasks,
+        )
