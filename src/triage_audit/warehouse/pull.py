@@ -57,7 +57,7 @@ class Warehouse:
 
     def find(self, ids: Sequence[str]) -> pl.DataFrame:
         """The inquiries with these ids, each with its earliest verdict."""
-        wanted = list(ids) or [None]
+        wanted = list(ids) or [""]  # no inquiry has a blank id, and SQL has no empty list
         rows = self._using(ALL_TIME, lambda queries: queries.frame("by_id", [ALL_TIME], ids=wanted))
         return as_inquiries(rows, self._config)
 

@@ -58,7 +58,8 @@ def _parse(name: str, values: dict[str, object]) -> Node:
             return [exp.convert(each, copy=True) for each in value]
         return exp.convert(value, copy=True)
 
-    query: Node = _read(name).transform(fill)
+    query = _read(name).transform(fill)
+    assert isinstance(query, Node)
     return query
 
 
