@@ -72,6 +72,7 @@ def sample_of(tally: Tally) -> Sample:
         effective=_kish(total, squares),
         heaviest=variance @ could_occur / np.maximum(members @ tally.size, 1e-12)[:, None],
         unseen=variance @ tally.unseen / np.maximum(variance.sum(axis=1), 1e-12),
+        size_error=members @ tally.size_variance / np.maximum(members @ tally.size, 1e-12) ** 2,
     )
 
 

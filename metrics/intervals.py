@@ -41,6 +41,8 @@ class Sample:
     """By stratum and verdict, the weight of one more label; 0 where none could occur."""
     unseen: Floats
     """By stratum, the share left unlabelled: 0 means no sampling error."""
+    size_error: Floats | None = None
+    """By stratum, the relative variance of a size that was estimated from a capped pull."""
 
 
 def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
@@ -57,13 +59,15 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
             shape = sample.effective[stratum, verdict, label]
             cells[:, verdict, label] = rng.gamma(shape, total[verdict, label] / shape, draws)
         noise = np.sqrt(sample.unseen[stratum])
+        error = 0 if sample.size_error is None else sample.size_error[stratum]
+        size = total.sum() * (rng.gamma(1 / error, error, draws) if error > 1e-9 else 1)
         for tables, additions in zip(sides, (_PESSIMISTIC, _OPTIMISTIC), strict=True):
             drawn = cells.copy()
             for verdict, label, count in additions:
                 weight = sample.heaviest[stratum, verdict]
                 if weight and (verdict == label or heaviest[verdict] == stratum):
                     drawn[:, verdict, label] += rng.gamma(count, weight, draws)
-            drawn *= (total.sum() / np.einsum("dvl->d", drawn))[:, None, None]
+            drawn *= (size / np.einsum("dvl->d", drawn))[:, None, None]
             tables += noise * drawn + (1 - noise) * total
     return sides
 

@@ -42,13 +42,12 @@ def review(week: Tally, sampled: Ints, rng: np.random.Generator) -> Tally:
         for row, labels in zip(cells, sampled, strict=True)
     ]
     table = np.reshape(counts, week.counts.shape).astype(np.float64)
-    return occupied(Tally(week.stratum, week.size, table))
+    return occupied(Tally(week.stratum, week.size, table, week.labelled))
 
 
 def occupied(week: Tally) -> Tally:
     """Without its empty strata, as a stored batch is."""
-    keep = week.size > 0
-    return Tally(week.stratum[keep], week.size[keep], week.counts[keep])
+    return week.only(week.size > 0)
 
 
 def audit(

@@ -24,6 +24,8 @@ class Tally:
     stratum: Ints
     size: Floats
     counts: Floats
+    pulled: Floats | None = None
+    """How many of `size` were pulled. None means all."""
 
     @classmethod
     def joined(cls, weeks: Sequence["Tally"]) -> "Tally":
@@ -32,6 +34,7 @@ class Tally:
             np.concatenate([week.stratum for week in weeks]),
             np.concatenate([week.size for week in weeks]),
             np.concatenate([week.counts for week in weeks]),
+            np.concatenate([week.size if week.pulled is None else week.pulled for week in weeks]),
         )
 
     @property
@@ -54,6 +57,17 @@ class Tally:
         return np.where(labelled > 0, self.size / np.maximum(labelled, 1), 0.0)
 
     @property
+    def size_variance(self) -> Floats:
+        """Of `size`, which for a stratum of the ranking is an estimate if the pull was capped."""
+        pulled = self.size if self.pulled is None else self.pulled
+        is_ranked = ~self.flagged & (self.stratum.max(initial=0) > 1)
+        return np.asarray(is_ranked * self.size * (self.size / np.maximum(pulled, 1e-9) - 1))
+
+    def only(self, rows: Bools | Ints) -> "Tally":
+        pulled = None if self.pulled is None else self.pulled[rows]
+        return Tally(self.stratum[rows], self.size[rows], self.counts[rows], pulled)
+
+    @property
     def unseen(self) -> Floats:
         """The share of each stratum that nobody labelled."""
         return np.asarray(np.clip(1 - self.labelled / self.size, 0, 1))
@@ -70,9 +84,9 @@ def pool(weeks: Sequence[Tally]) -> Tally:
     has_labels = counts.any(axis=(1, 2))
     whole = np.bincount(stratum, size)[stratum]
     covered = np.bincount(stratum, size * has_labels)[stratum]
-    size = size * np.divide(whole, covered, out=np.ones_like(size), where=covered > 0)
-    keep = has_labels | (covered == 0)
-    return Tally(stratum[keep], size[keep], counts[keep])
+    growth = np.divide(whole, covered, out=np.ones_like(size), where=covered > 0)
+    pulled = None if rows.pulled is None else rows.pulled * growth
+    return Tally(stratum, size * growth, counts, pulled).only(has_labels | (covered == 0))
 
 
 def table_shape(classes: Sequence[str]) -> tuple[int, int]:
@@ -92,7 +106,7 @@ def tally_weeks(
 ) -> dict[str, Tally]:
     """Count `labelled` (week, stratum, verdict, label) into `strata` (week, stratum, size).
 
-    `classes` starts with the costly class.
+    `classes` starts with the costly class. Where a pull can be capped, `strata` needs `pulled` too.
     """
     strata = strata.sort("week", "stratum").with_row_index("row")
     cells = (
@@ -104,8 +118,7 @@ def tally_weeks(
     counts[tuple(cells.select("row", "verdict", "label").to_numpy().T)] = cells["len"].to_numpy()
     stratum = strata["stratum"].cast(pl.Int64).to_numpy()
     size = strata["size"].cast(pl.Float64).to_numpy()
+    pulled = strata["pulled"].cast(pl.Float64).to_numpy() if "pulled" in strata.columns else None
+    everything = Tally(stratum, size, counts, pulled)
     rows_by_week = strata.group_by("week", maintain_order=True).agg("row")
-    return {
-        week: Tally(stratum[rows], size[rows], counts[rows])
-        for week, rows in rows_by_week.iter_rows()
-    }
+    return {week: everything.only(np.array(rows)) for week, rows in rows_by_week.iter_rows()}

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from made_up import tally
 from scipy.stats import binomtest
@@ -46,3 +49,10 @@ def test_precision_matches_clopper_pearson(right):
     found = estimate(tally((0, 10**6, 6, right), (1, 10**7, 44, 1))).metrics["precision"]
     exact = binomtest(right, 6).proportion_ci()
     assert (found.low, found.high) == pytest.approx((exact.low, exact.high), abs=0.02)
+
+
+def test_a_capped_pull_widens_the_interval():
+    whole = tally((0, 80, 6, 6), (1, 18, 3, 3), (2, 1800, 41, 0))
+    capped = replace(whole, pulled=np.array([80.0, 3, 297]))
+    lows = [estimate(pool([week] * 4)).metrics["misses"].low for week in (capped, whole)]
+    assert lows[0] < 0.8 * lows[1]
