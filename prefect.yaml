@@ -1,11 +1,17 @@
 # Deploys the three flows to a work pool whose workers have triage-audit installed:
 #
-#   TRIAGE_AUDIT_CONFIG=/absolute/path/audit.toml TRIAGE_AUDIT_WORK_POOL=my-pool prefect deploy --all
+#   export TRIAGE_AUDIT_NAME=billing                     # one name for each audit
+#   export TRIAGE_AUDIT_CONFIG=/srv/billing/audit.toml   # absolute, as the workers see it
+#   export TRIAGE_AUDIT_WORK_POOL=audits
+#   prefect deploy --all
+#
+# docs/deployment.md has the rest.
 
 name: triage-audit
 pull: []  # the flows are importable, so there is no code to fetch
 
 definitions:
+  name: &name "{{ $TRIAGE_AUDIT_NAME }}"
   work_pool: &work_pool
     name: "{{ $TRIAGE_AUDIT_WORK_POOL }}"
     job_variables:
@@ -16,7 +22,7 @@ definitions:
     config: "{{ $TRIAGE_AUDIT_CONFIG }}"
 
 deployments:
-  - name: triage-audit
+  - name: *name
     entrypoint: triage_audit.flows.audits.weekly_audit
     work_pool: *work_pool
     parameters: *parameters
@@ -26,14 +32,14 @@ deployments:
       - cron: "0 12 * * 1"
         timezone: UTC
 
-  - name: triage-audit
+  - name: *name
     entrypoint: triage_audit.flows.audits.collect
     work_pool: *work_pool
     parameters: *parameters
     schedules:
       - cron: "30 * * * *"
 
-  - name: triage-audit
+  - name: *name
     entrypoint: triage_audit.flows.audits.backfill
     work_pool: *work_pool
     parameters: *parameters

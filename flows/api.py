@@ -3,70 +3,75 @@
 import os
 import secrets
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
-from triage_audit.errors import AuditError
+from triage_audit.errors import DEBUG, AuditError
+from triage_audit.flows import children
+
+
+@dataclass(frozen=True)
+class LocalServer:
+    address: str
+    login: str = field(repr=False)
+    process: "subprocess.Popen[str]"
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The environment variables that lead a Prefect client here."""
+        return {"PREFECT_API_URL": f"{self.address}api", "PREFECT_API_AUTH_STRING": self.login}
 
 
 @contextmanager
 def prefect_api(
     meanwhile: Callable[[], object] = lambda: None, *, with_schedules: bool = False
-) -> Iterator[None]:
-    """`meanwhile` runs while a local server starts, which takes several seconds."""
+) -> Iterator[LocalServer | None]:
+    """Yields the local server, if one was needed. `meanwhile` runs during its slow start."""
     # The command reports for itself; Prefect's log lines still reach its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    login = f"triage-audit:{secrets.token_urlsafe(18)}"
-    with _local_server(login, with_schedules) as server:
+    login, process = f"triage-audit:{secrets.token_urlsafe(18)}", None
+    with ExitStack() as stack:
+        if not os.environ.get("PREFECT_API_URL"):
+            options = ["--with-schedules"] * with_schedules
+            password = {"PREFECT_SERVER_API_AUTH_STRING": login}
+            process = stack.enter_context(children.start("local_server", *options, env=password))
         meanwhile()
         from prefect import settings
 
-        if settings.get_current_settings().api.url:
+        if settings.get_current_settings().api.url or not process:
             _check_reachable()
-            yield
+            yield None
             return
-        port = server.stdout.readline().strip() if server and server.stdout else ""
+        port = process.stdout.readline().strip() if process.stdout else ""
         if not port.isdigit():
             raise AuditError(
-                "A local Prefect server would not start. `prefect server start` shows why; "
+                f"A local Prefect server would not start. {DEBUG}=1 shows why; "
                 "PREFECT_HOME chooses another folder for it."
             )
-        url = f"http://127.0.0.1:{port}/api"
-        with settings.temporary_settings({"api.url": url, "api.auth_string": login}):
-            try:
-                yield
-            finally:
-                _flush()
-
-
-@contextmanager
-def _local_server(login: str, with_schedules: bool) -> Iterator["subprocess.Popen[str] | None"]:
-    if os.environ.get("PREFECT_API_URL"):
-        yield None
-        return
-    command = [sys.executable, "-P", "-m", "triage_audit.flows.local_server"]
-    with subprocess.Popen(
-        command + ["--with-schedules"] * with_schedules,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | {"PREFECT_SERVER_API_AUTH_STRING": login},
-        text=True,
-        start_new_session=True,  # Ctrl-C is for the command, which still has states to report
-    ) as server:
+        server = LocalServer(f"http://127.0.0.1:{port}/", login, process)
+        url = server.settings["PREFECT_API_URL"]
+        stack.enter_context(settings.temporary_settings({"api.url": url, "api.auth_string": login}))
+        stack.callback(_flush)
         yield server
 
 
 def _check_reachable() -> None:
+    import httpx
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
-        if client.api_healthcheck():
+    where = "The Prefect server that PREFECT_API_URL or your Prefect profile names"
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()  # unlike the health check, this needs the password
+    except httpx.HTTPError as error:
+        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
             raise AuditError(
-                "The Prefect server that PREFECT_API_URL or your Prefect profile names does not "
-                "answer. Start it, or unset the address to use a local one."
-            )
+                f"{where} refuses this client. Check PREFECT_API_KEY or PREFECT_API_AUTH_STRING."
+            ) from None
+        raise AuditError(
+            f"{where} does not answer. Start it, or unset the address to use a local one."
+        ) from None
 
 
 def _flush() -> None:

@@ -6,7 +6,9 @@ from prefect.runtime import flow_run
 from triage_audit import weeks
 from triage_audit.audit import drawing, runs
 from triage_audit.flows import tasks
-from triage_audit.flows.running import BrokenWeeksError, alert_failure, running
+from triage_audit.flows.failures import BrokenWeeksError, alert_failure
+from triage_audit.flows.running import running
+from triage_audit.i18n import _
 
 _audit_flow = flow(persist_result=False, on_failure=[alert_failure], on_crashed=[alert_failure])
 
@@ -18,6 +20,8 @@ def weekly_audit(
     """Draw one week, then collect. By default, the last finished when the run was due."""
     with running(config) as run:
         week = week or weeks.last_finished(flow_run.scheduled_start_time, run.audit.config.zone)
+        if redraw:
+            tasks.exchange_labels(run)  # labels that wait in Label Studio also protect a batch
         plan = drawing.plan(run.audit, week, week, accept=accept, redraw=redraw)
         outcomes = tasks.draw_weeks(run, plan)
         tasks.collect_and_alert(run)
@@ -43,7 +47,7 @@ def backfill(
         run.say(runs.workload(run.audit, outcomes))
         failed = runs.failures(outcomes)
         if dry_run:
-            run.say(*filter(None, [failed]), "This was a dry run: nothing was stored or sent.")
+            run.say(*filter(None, [failed]), _("This was a dry run: nothing was stored or sent."))
             return
         if outcomes:
             runs.announce_backfill(run.audit, outcomes)

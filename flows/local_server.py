@@ -1,27 +1,31 @@
-"""A Prefect server on loopback that lives as long as its standard input stays open.
+"""A Prefect server on loopback, started as a helper process by `api.py`.
 
-Run as a module by `api.py`. It prints its port once it is ready, or nothing if Prefect is
-configured to use a server already. Tied to a pipe, it cannot outlive a killed command.
+It prints its port once it is ready, or nothing if Prefect is configured to use a server already.
 """
 
 import asyncio
 import gc
 import os
+import shutil
 import socket
 import sqlite3
 import sys
 import tempfile
-import threading
 from contextlib import closing
 from pathlib import Path
 
 import filelock
 
+from triage_audit.flows import children
+
+_SCRATCH = "triage-audit-first-start-"
+
 
 def main(*, with_schedules: bool) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    children.when_released(lambda: os._exit(0))
+    os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"  # the port is not known yet
     gc.disable()  # importing the server makes a million objects and no garbage
-    from prefect.settings import get_current_settings
+    from prefect.settings import get_current_settings, temporary_settings
 
     settings = get_current_settings()
     if settings.api.url:
@@ -29,7 +33,10 @@ def main(*, with_schedules: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=not with_schedules, final=True)
+    # Prefect would copy its UI into its own installation, which may be read-only.
+    ui_folder = settings.server.ui.static_directory or str(settings.home / "ui")
+    with temporary_settings({"server.ui.static_directory": ui_folder}):
+        app = create_app(ephemeral=not with_schedules, final=True)
     gc.freeze()
     gc.enable()
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", lifespan="on"))
@@ -49,11 +56,6 @@ def main(*, with_schedules: bool) -> None:
     asyncio.run(serve())
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
 async def _create_database() -> None:
     """Build a missing SQLite database aside: one killed mid-migration never opens again."""
     from prefect.server.database import provide_database_interface
@@ -65,7 +67,9 @@ async def _create_database() -> None:
     path = Path(url.database or "")
     if url.get_backend_name() != "sqlite" or path.exists() or not path.parent.is_dir():
         return
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    for leftover in path.parent.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(leftover, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
         draft, whole = Path(scratch, "draft.db"), Path(scratch, "whole.db")
         with temporary_database_config(AioSqliteConfiguration(f"{url.drivername}:///{draft}")):
             await provide_database_interface().create_db()

@@ -1,29 +1,21 @@
-"""What every flow run needs: its audit, secrets, safe errors, an artifact, an alert on failure."""
+"""What every flow run needs: its audit, its secrets, safe errors and an artifact."""
 
 import logging
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from prefect import Flow, get_run_logger
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.blocks.system import Secret
-from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import flow_run
 
-from triage_audit import environment, slack
-from triage_audit.audit import collecting, outbox
 from triage_audit.audit.context import Audit
-from triage_audit.errors import AuditError, safely
+from triage_audit.errors import AuditError
+from triage_audit.flows import blocks, naming
+from triage_audit.flows.failures import contained
 from triage_audit.i18n import speaking
 
 _PROGRESS = logging.getLogger("triage_audit.progress")
-
-
-class BrokenWeeksError(AuditError):
-    """The run did its work, and has already said which weeks failed the gate."""
 
 
 class Run:
@@ -42,54 +34,22 @@ class Run:
 
 @contextmanager
 def running(config: str) -> Iterator[Run]:
-    with safely():
+    with contained():
         run = Run(Audit.open(config))
-        _load_secrets(run.audit)
         try:
-            with speaking(run.audit.config.language), safely():
+            settings = run.audit.config
+            with contained(), blocks.lent(blocks.load(settings)), speaking(settings.language):
                 yield run
         except AuditError as error:
             run.lines.append(str(error))
+            with suppress(Exception):  # the run's own error matters more
+                _publish(run)
             raise
-        finally:
-            text = [
-                re.sub(r"([\\`*_<>\[\]#|&])", r"\\\1", " ".join(it.split())) for it in run.lines
-            ]
-            bullets = "\n".join(f"- {line}" for line in text)
-            create_markdown_artifact(f"## {run.job}\n\n{bullets}\n", key=f"triage-audit-{run.job}")
+        _publish(run)
 
 
-def alert_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A hook for failed and crashed runs."""
-    message = state.message or ""
-    if BrokenWeeksError.__name__ in message or flow_run.parameters.get("dry_run"):
-        return
-    cause = message.partition("Error: ")[2] if state.is_failed() else ""
-    try:
-        with safely():
-            audit = Audit.open(flow_run.parameters["config"])
-            _load_secrets(audit)
-            with speaking(audit.config.language):
-                collecting.note_health(audit, flow.name, cause or "the run crashed or was killed.")
-            outbox.deliver(audit)
-    except AuditError as error:
-        # With no usable store nothing can remember an alert, so the hourly flow stays quiet.
-        _load_secret(environment.SLACK_WEBHOOK)
-        if flow.name != "collect" and (webhook := os.environ.get(environment.SLACK_WEBHOOK)):
-            slack.post(webhook, f"The audit could not run ({flow.name}): {error}")
-
-
-def _load_secrets(audit: Audit) -> None:
-    names = [environment.SLACK_WEBHOOK, *environment.referenced(audit.config.source.url)]
-    if audit.config.review.label_studio:
-        names.append(environment.LABEL_STUDIO_TOKEN)
-    for name in names:
-        _load_secret(name)
-
-
-def _load_secret(name: str) -> None:
-    """A variable that is not set comes from the Secret block of the same name, as `my-name`."""
-    if name not in os.environ:
-        with suppress(ValueError):
-            block: Any = Secret.load(name.lower().replace("_", "-"))
-            os.environ[name] = str(block.get())
+def _publish(run: Run) -> None:
+    text = [re.sub(r"([\\`*_<>\[\]#|&])", r"\\\1", " ".join(it.split())) for it in run.lines]
+    bullets = "\n".join(f"- {line}" for line in text)
+    key = naming.slug(naming.audit_name(run.audit), run.job)
+    create_markdown_artifact(f"## {run.job}\n\n{bullets}\n", key=key)

@@ -1,4 +1,4 @@
-"""The use cases as Prefect tasks, and the two sequences that the flows share."""
+"""The use cases as Prefect tasks, and the sequences that the flows share."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,9 +8,10 @@ from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
-from triage_audit.audit import collecting, drawing, outbox, runs
+from triage_audit.audit import collecting, drawing, outbox, runs, studio
 from triage_audit.audit.drawing import Outcome, Plan
-from triage_audit.errors import SourceError, SourceUnavailableError, safely
+from triage_audit.errors import SourceError, SourceUnavailableError
+from triage_audit.flows.failures import contained
 from triage_audit.flows.running import Run
 from triage_audit.i18n import _
 
@@ -22,7 +23,7 @@ RETRY_SECONDS = [2, 10]
 
 def _task(work: Callable[P, T], **options: Any) -> Callable[P, T]:
     """Never cached or persisted: the tasks have side effects, and handle customer text."""
-    task = Task(safely()(work), cache_policy=NO_CACHE, persist_result=False, **options)
+    task = Task(contained()(work), cache_policy=NO_CACHE, persist_result=False, **options)
 
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         result: T = task(*args, **kwargs)
@@ -44,6 +45,7 @@ pull = _task(
 gate = _task(drawing.gate)
 draw = _task(drawing.draw, task_run_name="draw {week}")
 note_late_rows = _task(drawing.note_late_rows)
+exchange = _task(studio.exchange, name="label studio")
 evaluate = _task(collecting.evaluate)
 deliver = _task(outbox.deliver)
 
@@ -75,8 +77,20 @@ def draw_weeks(run: Run, plan: Plan, *, dry_run: bool = False) -> list[Outcome]:
     return outcomes
 
 
+def exchange_labels(run: Run) -> studio.Exchange | None:
+    if not run.audit.config.review.label_studio:
+        return None
+    exchanged = exchange(run.audit)
+    run.say(*exchanged.lines)
+    return exchanged
+
+
 def collect_and_alert(run: Run, *, resend_refused: bool = False) -> None:
+    exchanged = exchange_labels(run)
     evaluate(run.audit)
+    # Evaluating can start a follow-up round, and expire text.
+    if exchanged and studio.is_behind(run.audit, exchanged):
+        exchange_labels(run)
     collecting.note_health(run.audit, run.job, None)
     delivery = deliver(run.audit, resend_refused=resend_refused)
     run.say(*runs.closing_lines(run.audit, delivery))

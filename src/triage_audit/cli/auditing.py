@@ -1,11 +1,13 @@
 """The commands that run the flows."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from triage_audit import weeks
 from triage_audit.cli.common import WEEK, flows, with_audit
+from triage_audit.cli.reviewing import listening_options
 
 if TYPE_CHECKING:
     from triage_audit.audit.context import Audit
@@ -52,4 +54,14 @@ def collect(audit: "Audit", resend: bool) -> None:
         audits.collect(str(audit.path), resend)
 
 
-commands = [run, backfill, collect]
+@click.command()
+@listening_options
+@with_audit
+def serve(audit: "Audit", host: str, port: int) -> None:
+    """Keep the weekly and hourly schedules and the review page running."""
+    from triage_audit.flows import serving
+
+    serving.serve(audit, host, port, click.echo, show_secrets=sys.stdout.isatty())
+
+
+commands = [run, backfill, collect, serve]
