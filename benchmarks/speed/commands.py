@@ -1,0 +1,70 @@
+"""The everyday commands, on a small audit and on three years of history."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed import page
+from benchmarks.speed.audits import Audit, Bench, week
+from benchmarks.speed.measuring import Comparison, Timing, Usage, measure, python, typical
+
+_REPEATS = 3
+
+
+def _on_a_copy(audit: Audit, *arguments: str | Path) -> Usage:
+    """So that each repeat finds the same work to do. Relative files go into the copy."""
+    with tempfile.TemporaryDirectory(dir=audit.folder.parent) as folder, chdir(folder):
+        shutil.copytree(audit.folder, folder, dirs_exist_ok=True)
+        return measure(python("-m", "triage_audit", *arguments))
+
+
+def _everyday(audit: Audit) -> dict[str, list[str | Path]]:
+    reviewer = audit.reviewers[0]
+    return {
+        "status": ["status"],
+        "export": ["export", "open.csv", "--reviewer", reviewer],
+        "import": ["import", audit.filled_sheet(reviewer), "--reviewer", reviewer],
+        "--help": ["--help"],
+    }
+
+
+def starts(bench: Bench) -> Iterator[Comparison]:
+    audit = bench.three_years
+    theirs = typical(partial(measure, python("-c", "import prefect; prefect.flow")), _REPEATS)
+    for name, arguments in _everyday(audit).items():
+        ours = typical(partial(_on_a_copy, audit, *arguments), _REPEATS)
+        yield Comparison(
+            f"`{name}` on three years of history",
+            str(ours),
+            '`python -c "import prefect; prefect.flow"`',
+            str(theirs),
+            f"{theirs.seconds / ours.seconds:.2f}× the speed",
+            "faster",
+            ours.seconds < theirs.seconds,
+        )
+
+
+def timings(bench: Bench) -> Iterator[Timing]:
+    small, large = _times(bench.small, week(5)), _times(bench.three_years, week(157))
+    return (Timing(work, small[work], large[work]) for work in small)
+
+
+def _times(audit: Audit, next_week: str) -> dict[str, str]:
+    commands: dict[str, list[str | Path]] = {
+        **_everyday(audit),
+        "report": ["report"],
+        "report --json": ["report", "--json"],
+        "dump labels": ["dump", "labels", "labels.csv"],
+        "calibrate": ["calibrate"],
+        "spot-check": ["spot-check"],
+        "init": ["--config", "new.toml", "init", audit.url],
+        "collect": ["collect"],
+        "run": ["run", "--week", next_week],
+    }
+    times = {
+        f"`{name}`": str(_on_a_copy(audit, *arguments)) for name, arguments in commands.items()
+    }
+    return times | {"The page's queue": f"{1000 * page.queue_seconds(audit):.0f} ms"}

@@ -1,0 +1,115 @@
+"""The review page's server: loading a queue, and saving labels while a backfill runs."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import httpx
+import numpy as np
+
+from benchmarks.speed.audits import Audit, Bench, week
+from benchmarks.speed.measuring import Comparison, median_seconds
+from triage_audit.audit import context, links
+from triage_audit.audit.ledger import Ledger
+
+_PAUSE_SECONDS = 2  # between a reviewer's labels: ten times a real reviewer's pace
+_IDLE_LABELS = 20
+
+
+@contextmanager
+def _serving(audit: Audit) -> Iterator[dict[str, httpx.Client]]:
+    """A client with their private link for each reviewer."""
+    opened = context.Audit.open(audit.path)
+    secrets = {name: links.issue(opened, name) for name in audit.reviewers}
+    command = audit.command("review", "--port", "0")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            url = server.stdout.readline().split()[-1]
+            yield {
+                name: httpx.Client(
+                    base_url=url,
+                    headers={"Authorization": f"Bearer {secret}"},
+                    timeout=60,
+                    trust_env=False,
+                )
+                for name, secret in secrets.items()
+            }
+        finally:
+            server.kill()
+
+
+def queue_seconds(audit: Audit) -> float:
+    with _serving(audit) as clients:
+        client = clients[audit.reviewers[0]]
+        return median_seconds(lambda: client.get("api/queue").raise_for_status())
+
+
+@dataclass
+class _Saves:
+    seconds: list[float] = field(default_factory=list)
+    acknowledged: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def label(self, client: httpx.Client, pause: float, is_over: Callable[[], bool]) -> None:
+        queue: list[dict[str, str]] = []
+        while not is_over():
+            try:
+                queue = queue or client.get("api/queue").raise_for_status().json()["open"]
+                if queue:
+                    self._save(client, queue.pop(0)["token"])
+            except httpx.HTTPError as error:
+                self.errors.append(str(error))
+            time.sleep(pause)
+
+    def _save(self, client: httpx.Client, token: str) -> None:
+        answer, start = {"token": token, "kind": "label", "label": "normal"}, time.perf_counter()
+        client.post("api/answer", json=answer).raise_for_status()
+        self.seconds.append(time.perf_counter() - start)
+        self.acknowledged.append(token)
+
+    def __str__(self) -> str:
+        median, tail, worst = 1000 * np.quantile(self.seconds, [0.5, 0.95, 1])
+        return f"median {median:,.0f} ms, 95% within {tail:,.0f} ms, worst {worst:,.0f} ms"
+
+
+def saving(bench: Bench) -> Iterator[Comparison]:
+    audit, idle, busy = bench.audit(52, 5000, reviewers=10), _Saves(), _Saves()
+    audit.say("backfill", week(1), week(8))
+    with _serving(audit) as clients, ThreadPoolExecutor(len(clients)) as pool:
+        first = clients[audit.reviewers[0]]
+        idle.label(first, 0, lambda: len(idle.seconds) + len(idle.errors) >= _IDLE_LABELS)
+        backfill = audit.command("backfill", week(9), week(34))
+        with subprocess.Popen(backfill, stdout=subprocess.DEVNULL) as process:
+            reviewers = []
+            for client in clients.values():
+                reviewers.append(
+                    pool.submit(
+                        busy.label, client, _PAUSE_SECONDS, lambda: process.returncode is not None
+                    )
+                )
+                time.sleep(_PAUSE_SECONDS / len(clients))
+        for reviewer in reviewers:
+            reviewer.result()
+    ledger = Ledger.read(context.Audit.open(audit.path))
+    stored = {
+        token
+        for name in audit.reviewers
+        for token in ledger.queue(name).filter(is_open=False)["token"]
+    }
+    acknowledged = idle.acknowledged + busy.acknowledged
+    lost = len(set(acknowledged) - stored)
+    errors = len(idle.errors + busy.errors) + bool(process.returncode)
+    yield Comparison(
+        f"Saving a label: ten reviewers, one label each {_PAUSE_SECONDS} s, during a backfill",
+        str(busy),
+        "one reviewer on an idle server",
+        str(idle),
+        f"{np.median(busy.seconds) / np.median(idle.seconds):.2f}× the time; "
+        f"{lost} of {len(acknowledged):,} labels lost, {errors} errors",
+        "none lost, no errors",
+        not lost and not errors,
+    )

@@ -1,0 +1,84 @@
+"""Large weeks and long backfills. Each command starts its own Prefect server."""
+
+import os
+from collections.abc import Iterator
+from zoneinfo import ZoneInfo
+
+from adbc_driver_postgresql import dbapi
+
+from benchmarks.speed import tickets
+from benchmarks.speed.audits import Audit, Bench, week
+from benchmarks.speed.measuring import Comparison, measure, python
+from tests.support.services import Postgres, postgres_server
+from triage_audit import weeks
+
+_READ_WEEK = """
+import sys, pandas
+{connect}
+query = "select * from tickets where created_at >= '{0.start}' and created_at < '{0.end}'"
+assert len(pandas.read_sql(query, connection).sample(50)) == 50
+"""
+_CONNECTIONS = {
+    "SQLAlchemy": "connection = sys.argv[1].replace('://', '+psycopg://')",
+    "ADBC": "from adbc_driver_postgresql import dbapi; connection = dbapi.connect(sys.argv[1])",
+}
+
+
+def postgres(bench: Bench) -> Iterator[Comparison]:
+    with postgres_server() as server:
+        _load(server, 5_000_000)
+        ours = Audit(bench.folder, server.url, table="tickets").measure("run", "--week", week(1))
+        for driver, connect in _CONNECTIONS.items():
+            script = _READ_WEEK.format(weeks.period(week(1), ZoneInfo("UTC")), connect=connect)
+            theirs = measure(python("-c", script, server.url))
+            speed, share = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
+            has_target = driver == "SQLAlchemy"
+            yield Comparison(
+                "`run` on a week of 5 million rows in PostgreSQL",
+                str(ours),
+                f"`pandas.read_sql` through {driver}, then `sample(50)`",
+                str(theirs),
+                f"{speed:.2f}× the speed, {share:.2f}× the memory",
+                "2× the speed, 0.2× the memory" if has_target else "",
+                speed >= 2 and share <= 0.2 if has_target else None,
+            )
+
+
+def _load(server: Postgres, rows: int) -> None:
+    with dbapi.connect(server.url, autocommit=True) as connection, connection.cursor() as cursor:
+        for chunk in tickets.make(1, rows):
+            cursor.adbc_ingest("tickets", chunk.drop("truth").to_arrow(), mode="create_append")
+    for statement in ("create index on tickets (created_at)", "vacuum analyze", "checkpoint"):
+        server.execute(statement)
+    os.sync()
+
+
+def parquet(bench: Bench) -> Iterator[Comparison]:
+    audits = [bench.audit(1, rows) for rows in (1_000_000, 10_000_000)]
+    os.sync()
+    small, large = (audit.measure("run", "--week", week(1)) for audit in audits)
+    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+    yield Comparison(
+        "`run` on 10 million rows of Parquet",
+        str(large),
+        "`run` on 1 million",
+        str(small),
+        f"{time:.2f}× the time, {memory:.2f}× the memory",
+        "at most 2× the time and 1.3× the memory; under 2 GB",
+        time <= 2 and memory <= 1.3 and large.megabytes < 2000,
+    )
+
+
+def backfill(bench: Bench) -> Iterator[Comparison]:
+    one = bench.audit(52, 5000).measure("run", "--week", week(1))
+    year = bench.audit(52, 5000).measure("backfill", week(1), week(52))
+    time = year.seconds / one.seconds
+    yield Comparison(
+        "`backfill` of 52 weeks of 5,000",
+        str(year),
+        "`run` on one such week",
+        str(one),
+        f"{time:.2f}× the time",
+        "at most 4× the time",
+        time <= 4,
+    )

@@ -1,0 +1,72 @@
+"""Made-up tickets in any number: about 350 characters each, with a long tail, no two alike."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+
+from triage_audit import weeks
+from triage_audit.demo import inquiries
+
+FIRST_WEEK = "2022-W01"
+_CHUNK = 100_000
+_RESENT = 0.002  # share of rows that repeat an id, as a loader's retries do
+_BLANK = 0.001  # share without text; with none, a file's statistics would spare us a scan
+
+
+@cache
+def _pools() -> tuple[pl.DataFrame, pl.Series]:
+    """The demo's inquiries as openings, and rambling in a Zipf vocabulary to follow them."""
+    rng = np.random.default_rng(0)
+    openings = inquiries.make(FIRST_WEEK, 1, 20_000, drift_after=1)
+    letters = np.array(list("eeeetttaaooiinnsshrrdlcumwfgypbvk"))
+    words = pl.Series(["".join(rng.choice(letters, n)) for n in rng.integers(2, 9, 20_000)])
+    lengths = rng.lognormal(3.5, 0.8, 50_000).astype(int) + 1
+    rambling = pl.DataFrame(
+        {
+            "row": np.repeat(np.arange(len(lengths)), lengths),
+            "word": words.gather(rng.zipf(1.15, lengths.sum()) % len(words)),
+        }
+    )
+    return openings, rambling.group_by("row").agg(pl.col("word").str.join(" ")).sort("row")["word"]
+
+
+def make(week_count: int, per_week: int) -> Iterator[pl.DataFrame]:
+    """Chunks of tickets in the order of their time, with the `truth`."""
+    (openings, rambling), rng = _pools(), np.random.default_rng(1)
+    start, total = datetime.combine(weeks.monday(FIRST_WEEK), time(), UTC), week_count * per_week
+    for first in range(0, total, _CHUNK):
+        number = np.arange(first, min(first + _CHUNK, total))
+        size = len(number)
+        ticket = pl.Series(100_000_000 + number - (rng.random(size) < _RESENT))
+        micros = (number + rng.random(size)) / per_week * weeks.WEEK.total_seconds() * 1e6
+        text = pl.format(
+            "{} {} (order {})",
+            "text",
+            rambling.gather(rng.integers(len(rambling), size=size)),
+            pl.Series(rng.integers(10**9, size=size)),
+        )
+        yield openings[rng.integers(openings.height, size=size)].select(
+            id=pl.format("INQ-{}", ticket),
+            created_at=pl.lit(start) + pl.duration(microseconds=pl.Series(micros.astype(int))),
+            text=pl.when(pl.Series(rng.random(size) < _BLANK)).then(pl.lit("")).otherwise(text),
+            verdict="verdict",
+            score="score",
+            truth="truth",
+        )
+
+
+def parquet(scratch: Path, week_count: int, per_week: int) -> Path:
+    """The tickets as one file, made once."""
+    path = scratch / f"tickets-{week_count}x{per_week}.parquet"
+    if not path.exists():
+        draft, schema = path.with_suffix(".draft"), next(make(1, 1)).to_arrow().schema
+        with pq.ParquetWriter(draft, schema) as writer:
+            for chunk in make(week_count, per_week):
+                writer.write_table(chunk.to_arrow())
+        draft.rename(path)
+    return path
