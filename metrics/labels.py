@@ -16,7 +16,7 @@ class Resolved:
     items: pl.DataFrame
     """The items, with the final label and cause, is_conflict, needs_second_look, is_settled."""
     batches: pl.DataFrame
-    """The batches, with sampled, labelled, skipped, open, conflicts, is_closed."""
+    """The batches, with sampled, labelled, skipped, open, conflicts, is_closed, is_provisional."""
 
 
 def resolve(
@@ -31,6 +31,10 @@ def resolve(
     Where reviewers disagree, the first label stands until a lead rules. A batch closes once
     nothing in it is waiting, or at its deadline; in a closed batch, an item is settled once
     nothing about it is waiting.
+
+    Batches without a miss close sooner, having nothing to look at again. So that they cannot
+    flatter recall, a closed batch stays provisional while one whose first round ended no later
+    still waits for second looks or rulings.
     """
     label, kind = pl.col("label"), pl.col("kind")
     latest = (
@@ -54,7 +58,7 @@ def resolve(
         .drop("kind")
         .collect()
     )
-    is_open = pl.col("is_open")
+    is_open, is_first_round = pl.col("is_open"), pl.col("purpose") != "second_look"
     by_item = (
         answers.lazy()
         .sort("order", nulls_last=True)
@@ -64,7 +68,8 @@ def resolve(
             opinions=label.count(),
             disagree=label.min() != label.max(),
             open=is_open.sum(),
-            open_first_round=(is_open & (pl.col("purpose") != "second_look")).sum(),
+            open_first_round=(is_open & is_first_round).sum(),
+            answered_at=pl.col("recorded_at").filter(is_first_round).max(),
             skipped=pl.col("is_skipped").sum(),
             looks_again=(pl.col("purpose") == "second_look").any(),
         )
@@ -100,13 +105,25 @@ def resolve(
     )
     progress = resolved.group_by("batch").agg(
         pl.sum("skipped", "open", "open_first_round"),
+        answered_at=pl.max("answered_at"),
         sampled=pl.len(),
         labelled=label.count(),
         conflicts=pl.sum("is_conflict"),
         is_complete=~pl.col("is_waiting").any(),
     )
-    batches = batches.join(progress, on="batch", maintain_order="left").with_columns(
-        is_closed=pl.col("is_complete") | (pl.col("deadline_at") <= now)
+    is_due, is_closed, ended = (
+        pl.col("deadline_at") <= now,
+        pl.col("is_closed"),
+        pl.col("answered_at"),
+    )
+    waiting_since = ended.filter(
+        ~is_closed, kind == "weekly", pl.col("open_first_round") == 0
+    ).min()
+    is_held = (kind == "weekly") & ~is_due & (ended >= waiting_since).fill_null(False)
+    batches = (
+        batches.join(progress, on="batch", maintain_order="left")
+        .with_columns(is_closed=pl.col("is_complete") | is_due)
+        .with_columns(is_provisional=~is_closed | is_held)
     )
     closed = batches.filter("is_closed")["batch"].implode()
     resolved = resolved.with_columns(

@@ -83,6 +83,19 @@ def test_labelling_the_latest_weeks_first_does_not_pick_the_baseline(desk):
     assert desk.json("status")["alarm"]["baseline_weeks"][0] == "2024-W01"
 
 
+def test_weeks_without_a_miss_wait_for_those_that_need_a_second_look(desk):
+    desk.stock(made_up(8)).configure(review={"second_look": True})(
+        "backfill", "2024-W01", "2024-W08"
+    )
+    desk.label()
+    assert 0 < desk.ledger.batches["is_closed"].sum() < 8
+    report = desk.json("report")
+    assert all(week["provisional"] for week in report["weeks"])
+    assert report["headline"]["figures"]["recall"] == report["pooled"]["recall"]
+    desk.label()
+    assert desk.json("status")["alarm"]["weeks_to_learn"] == 4
+
+
 def test_a_floor_is_watched_from_the_first_week(desk, slack):
     desk.stock(made_up(6, 1000, drift_after=0)).configure(alerts={"recall_floor": 0.92})
     desk("backfill", "2024-W01", "2024-W06")
@@ -109,7 +122,7 @@ def test_a_batch_gets_one_reminder_closes_at_its_deadline_and_takes_late_labels(
     for days, reminders in ((4, 0), (1.5, 1), (1, 1)):
         days_pass(days)
         desk("collect")
-        assert len(slack.saying("Still to do: first 5")) == reminders
+        assert len(slack.saying("Still to do: first: 5")) == reminders
     assert desk.json("status")["alarm"]["weeks_to_learn"] == 12
     days_pass(1)
     assert desk.json("status")["alarm"]["weeks_to_learn"] == 11

@@ -78,7 +78,7 @@ def _week(timeline: Timeline, week: str, has_figures: bool, ratings: pl.DataFram
         **{name: pulled[name] for name in ("week", "inquiries", "flagged", "model_version")},
         **{name: batch.get(name, 0) for name in ("sampled", "labelled", "skipped", "conflicts")},
         "state": timeline.state(week),
-        "provisional": not batch.get("is_closed", True),
+        "provisional": batch.get("is_provisional", False),
         "alarm": alarm.is_raised,
         "evidence": alarm.evidence if week in ledger.judged and has_figures else None,
         "floor": alarm.floor,

@@ -96,8 +96,10 @@ class Ledger:
 
     @cached_property
     def judged(self) -> list[str]:
-        """The closed weeks with labels: all that the baseline and the alarm ever see."""
-        return self.series.filter("is_closed", pl.col("labelled") > 0)["week"].to_list()
+        """The weeks with labels that are not provisional: all that the baseline and the alarm ever see."""
+        return self.series.filter(~pl.col("is_provisional"), pl.col("labelled") > 0)[
+            "week"
+        ].to_list()
 
     def reviewer(self, name: str) -> str:
         """A configured reviewer, or a former one who still has items."""

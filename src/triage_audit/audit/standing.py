@@ -79,7 +79,7 @@ def _alarm(timeline: Timeline, until: str | None) -> Json:
 def _caveats(timeline: Timeline, latest: Headline) -> list[str]:
     ledger, caveats = timeline.ledger, []
     if latest.is_provisional:
-        caveats.append(_("Provisional: no batch has closed yet."))
+        caveats.append(_("Provisional: reviews are still under way."))
     turns = headline.turning_points(timeline, latest.weeks[-1]) if latest.weeks else []
     if newer := [week for week, _why in turns if week > latest.weeks[-1]]:
         caveats.append(_("These labels all predate the change in {week}.", week=max(newer)))

@@ -113,6 +113,6 @@ class Timeline:
         if len(baseline) == BASELINE_WEEKS and not is_stored:
             # While an earlier batch is open, the order of labelling must not pick the baseline.
             within = pl.col("week").is_between(pl.lit(start), pl.lit(baseline[-1]))
-            if ledger.series.filter(within)["is_closed"].all():
+            if not ledger.series.filter(within)["is_provisional"].any():
                 implied.append({"kind": "baseline", "first_week": start, "weeks": list(baseline)})
         return implied
