@@ -53,11 +53,16 @@ def test_a_csv_as_people_save_it(tmp_path, spelling):
     assert read(tmp_path / "saved.CSV").equals(CELLS)
 
 
-@pytest.mark.parametrize("words", ["긴급", "일반", "높음", "café", "Müller", "don’t"])
-def test_a_short_legacy_file_keeps_its_letters(tmp_path, words):
-    encoding = "cp949" if words[0] > "z" else "cp1252"
-    (tmp_path / "short.csv").write_bytes(f"id,text,label\n1,x,{words}\n".encode(encoding))
-    assert read(tmp_path / "short.csv")["label"][0] == words
+@pytest.mark.parametrize(
+    "words", ["긴급", "예", "똠방각하", "café", "Müller", "don’t", "£5", "Vävä é"]
+)
+def test_a_few_letters_survive_in_any_encoding(tmp_path, words):
+    for encoding in ("utf-8", "utf-16", "cp949" if words[0] >= "가" else "cp1252"):
+        # One "’t" among thousands of plain lines is also a Hangul syllable: nothing can tell.
+        for plain, special in ((0, 1), (0, 30), (5000 * (words != "don’t"), 1)):
+            text = "id,text,label\n" + "1,x,y\n" * plain + f"1,x,{words}\n" * special
+            (tmp_path / "few.csv").write_bytes(text.encode(encoding))
+            assert read(tmp_path / "few.csv")["label"][-1] == words, (encoding, plain, special)
 
 
 def test_a_workbook_with_a_title_and_another_sheet(tmp_path):
@@ -81,7 +86,7 @@ def test_a_workbook_with_a_title_and_another_sheet(tmp_path):
         ("a.csv", b"id,label,label\n1,2,3\n", "two columns named 'label'"),
         ("a.csv", b'id,text,label\n1,"open,urgent\n2,b,normal\n', "unclosed quote"),
         ("a.xlsx", b"id,text,label\n", "damaged"),
-        ("a.jsonl", b'{"id": 1}\n{"id": ', "damaged"),
+        ("a.jsonl", b'{"id": NaN}\n\n{"id": ', "line 3: this is not a JSON record"),
         ("a.parquet", b"PAR1", "damaged"),
     ],
 )
@@ -140,6 +145,20 @@ def test_a_time_that_the_clocks_skipped():
 def test_spellings_of_a_score():
     cells = pl.DataFrame({"s": ["0.83", "0,83", " 83 %", "8.3e-1", "N/A", None]})
     assert cells.select(numbers(cells, "s")).to_series().to_list() == [0.83] * 4 + [None] * 2
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1,234", "5.5"], ["1,234.0", "5.5"], ["1.234", "5,5"], ["1.234,0", "5,5"], ["1 234", "5,5"]],
+)
+def test_thousands_separators(cells):
+    frame = pl.DataFrame({"w": cells})
+    assert frame.select(numbers(frame, "w")).to_series().to_list() == [1234, 5.5]
+
+
+def test_a_comma_that_could_be_either_is_no_number():
+    frame = pl.DataFrame({"w": ["1,234", "5"]})
+    assert frame.select(numbers(frame, "w").is_nan()).to_series().to_list() == [True, False]
 
 
 def save_csvs(rows, folder):

@@ -78,7 +78,7 @@ def test_no_verdict_is_not_flagged_and_no_label_is_left_out(score):
 def test_a_weight_column(score):
     rows = frame(8, 2, 5, 35).with_columns(w=pl.when(ai="normal").then(4.0).otherwise(1.0))
     assert score(rows, "--weight", "w", "--json")["recall"]["value"] == 0.5
-    with pytest.raises(AuditError, match="row 2: w should be a number"):
+    with pytest.raises(AuditError, match="row 2: w should be a plain number"):
         score(rows.with_columns(w=-1), "--weight", "w")
 
 

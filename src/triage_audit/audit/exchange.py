@@ -72,6 +72,10 @@ def read_labels(path: Path, key: str) -> pl.DataFrame:
     table = read_table(path, [key, "label"], limit=MAX_IMPORT_BYTES)
     if table.height > MAX_IMPORT_ROWS:
         raise AuditError(f"{path.name} has over {MAX_IMPORT_ROWS:,} rows. Split it.")
+    if key == "item" and find_column("id", table.columns) and not find_column(key, table.columns):
+        raise AuditError(
+            f"{path.name} has ids, not items. Say how they were picked, with --chosen."
+        )
     note = find_column("note", table.columns)
     return table.select(
         number=ROW,

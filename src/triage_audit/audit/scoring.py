@@ -47,7 +47,9 @@ def score(
     if weight:
         is_valid = pl.col("weight").is_finite() & (pl.col("weight") >= 0)
         if (bad := rows.filter(~is_valid.fill_null(False))).height:
-            raise AuditError(f"{where}, row {bad[ROW][0]}: {weight} should be a number, 0 or more.")
+            raise AuditError(
+                f"{where}, row {bad[ROW][0]}: {weight} should be a plain number, 0 or more."
+            )
     if rows.is_empty() or (weight and not rows["weight"].sum()):
         raise AuditError(f"{where} has no labelled rows.")
     if len(ordered) > 2 or rows["verdict"].null_count() < rows.height:
@@ -75,7 +77,7 @@ def score(
 
 def agree(table: pl.DataFrame, where: str) -> Json:
     """`table` has item, rater and label, or one column a rater."""
-    is_long = all(find_column(name, table.columns) for name in LONG_FORM[1:])
+    is_long = find_column("rater", table.columns)
     ratings = (_long if is_long else _wide)(table, where).drop_nulls("label")
     classes = _classes(ratings["label"].unique(maintain_order=True), where, "the labels")
     raters = _spellings(ratings["rater"].unique(maintain_order=True))
@@ -114,9 +116,9 @@ def _wide(table: pl.DataFrame, where: str) -> pl.DataFrame:
     keys = {name: set(map(value_key, it)) for name, it in used.items() if len(it) <= MAX_CLASSES}
     few = {name: it for name, it in keys.items() if not len(it) == table.height > 5}
     raters = [name for name in few if any(few[name] & few[other] for other in few if other != name)]
-    ratings = cells.select(ROW, *map(by_name, raters or few)).rename({ROW: "item"})
-    ratings = ratings.unpivot(index="item", variable_name="rater", value_name="label")
-    return ratings.with_columns(pl.col("item").alias(ROW), pl.col("label").cast(pl.String))
+    ratings = cells.select(ROW, *map(by_name, raters or few))
+    ratings = ratings.unpivot(index=ROW, variable_name="#rater", value_name="#label")
+    return ratings.select(ROW, item=ROW, rater="#rater", label=pl.col("#label").cast(pl.String))
 
 
 def _classes(values: pl.Series, where: str, what: str) -> dict[str, str]:

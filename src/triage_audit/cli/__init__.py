@@ -1,6 +1,7 @@
 """The `triage-audit` command. Each command imports only what it uses, so that it starts at once."""
 
 import gc
+import logging
 import os
 import sys
 from pathlib import Path
@@ -37,6 +38,7 @@ for _module in (starting, auditing, reviewing, reading, deciding, planning, file
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects and little garbage
+    logging.raiseExceptions = False  # a closed pipe is no reason for a traceback
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

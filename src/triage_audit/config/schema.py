@@ -32,8 +32,10 @@ def _zone_name(name: str) -> str:
     try:
         zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        known = zoneinfo.available_timezones()
-        close = next((zone for zone in sorted(known) if name.lower() in zone.lower()), "Asia/Seoul")
+        known = sorted(zoneinfo.available_timezones())
+        if respelled := find_value(name, known):
+            return respelled
+        close = next((zone for zone in known if name.lower() in zone.lower()), "Asia/Seoul")
         raise ValueError(f"{name!r} is not a time zone. Use a name such as {close!r}.") from None
     return name
 

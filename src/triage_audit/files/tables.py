@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import zipfile
 from collections.abc import Sequence
 from itertools import islice
@@ -19,6 +20,7 @@ MAX_BYTES = 2**30
 
 _HEADER_WITHIN = 50
 _SPARE_COLUMNS = 3  # empty ones are trailing separators; a filled one is an unquoted separator
+_PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 _SEPARATORS = ",;\t|"
 Rows = Sequence[Sequence[str | None]]
 
@@ -39,7 +41,7 @@ def read_table(path: Path, expected: Sequence[str] = (), *, limit: int = MAX_BYT
             case ".xlsx" | ".xlsm":
                 frame = _read_workbook(path, expected, limit)
             case ".jsonl" | ".ndjson" | ".json":
-                frame = _read_json(read_text(path, limit=limit))
+                frame = _read_json(path, read_text(path, limit=limit))
             case _:
                 frame = _read_csv(path, read_text(path, limit=limit), expected)
     except (pl.exceptions.PolarsError, zipfile.BadZipFile, csv.Error):
@@ -71,7 +73,7 @@ def as_text(frame: pl.DataFrame, name: str) -> pl.Expr:
     text = cells.cast(pl.String)
     if kind.is_float():
         text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    text = text.str.strip_chars()
+    text = text.str.strip_chars(_PADDING)
     return pl.when(text != "").then(text)
 
 
@@ -80,16 +82,29 @@ def by_name(name: str) -> pl.Expr:
     return pl.selectors.by_name(name).as_expr()
 
 
-def _read_json(text: str) -> pl.DataFrame:
-    if not text.strip():
-        return pl.DataFrame({ROW: []})
-    read = pl.read_json if text.lstrip().startswith("[") else pl.read_ndjson
-    return read(io.BytesIO(text.encode()), infer_schema_length=None).with_row_index(ROW, 1)
+def _read_json(path: Path, text: str) -> pl.DataFrame:
+    """One record a line, or one array of them. Numbers stay as they are written."""
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+    is_array, records = text.lstrip().startswith("["), []
+    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+        try:
+            found = decoder.decode(line) if line.strip() else {}
+            for record in found if is_array else [found]:
+                records.append({key: _json_cell(value) for key, value in record.items()})
+        except (ValueError, AttributeError) as error:
+            number += getattr(error, "lineno", 1) - 1
+            raise AuditError(f"{path.name}, line {number}: this is not a JSON record.") from None
+    names = dict.fromkeys((key for record in records for key in record), pl.String)
+    return pl.DataFrame(records if names else None, names).with_row_index(ROW, 1)
+
+
+def _json_cell(value: object) -> str | None:
+    return (
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def _read_csv(path: Path, text: str, expected: Sequence[str]) -> pl.DataFrame:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     start = text[:100_000]
     choices = []
     for separator in _SEPARATORS:

@@ -6,7 +6,9 @@ import charset_normalizer
 
 from triage_audit.errors import AuditError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp949", "cp1252"]
+_SURE = ["utf_8", "euc_kr"]
+"""Bytes are not valid in these by accident, however unlikely the text looks."""
+_ENCODINGS = [*_SURE, "utf_16", "cp949", "cp1252"]
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
@@ -18,10 +20,14 @@ def check_size(path: Path, size: int, limit: int) -> None:
 
 
 def read_text(path: Path, *, limit: int) -> str:
+    """The file's text, with every line ending in a line feed."""
     check_size(path, path.stat().st_size, limit)
-    match = charset_normalizer.from_path(
-        path, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    readings = charset_normalizer.from_path(
+        path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    if not readings:
         raise AuditError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
+    text = str(
+        min(readings, key=lambda it: [name not in it.could_be_from_charset for name in _SURE])
+    )
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
