@@ -54,3 +54,14 @@ def evaluate(tables: Floats) -> dict[str, Floats]:
         "misses": np.einsum("...v->...", tables[..., 1:, 0]),
         "false_flags": np.einsum("...l->...", tables[..., 0, 1:]),
     }
+
+
+def accuracy_of_majority(table: Floats) -> float:
+    """Of always answering with the commonest class."""
+    return float(table.sum(axis=0).max() / table.sum())
+
+
+def accuracy_of_flagging_nothing(table: Floats) -> float:
+    """Of the same model, with the commonest other class in place of each flag."""
+    commonest = 1 + table.sum(axis=0)[1:].argmax()
+    return float((table[1:, 1:].trace() + table[0, commonest]) / table.sum())

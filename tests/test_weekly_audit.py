@@ -121,7 +121,7 @@ def test_an_unfinished_week_is_not_drawn(desk):
 def test_a_dry_run_shows_the_workload_and_stores_nothing(desk, slack):
     desk.stock(made_up(3)).configure(review={"reviewers": ["a", "b"]})
     said = desk("backfill", "2024-W01", "2024-W03", "--sample-size", 20, "--dry-run")
-    assert "60 inquiries, 72 labels with the overlap, about 36 a reviewer" in said
+    assert "60 inquiries, 72 labels in all, about 36 a reviewer" in said
     assert not desk.audit.store.folder.exists()
     assert not slack.messages
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from triage_audit.metrics import formulas
 from triage_audit.metrics.agreement import Agreement
 from triage_audit.metrics.arrays import Floats
 from triage_audit.metrics.comparison import Difference
@@ -35,18 +36,18 @@ def results(found: Results, classes: Sequence[str]) -> Json:
         "reviewed": found.reviewed.astype(int).tolist(),
         "estimated": None if estimated is None else estimated.tolist(),
     }
-    shares = (
-        None
-        if estimated is None or not estimated.any()
-        else estimated.sum(axis=0) / estimated.sum()
-    )
     return {
         **{name: figure(estimate) for name, estimate in found.metrics.items()},
         **cells(found.reviewed),
         "estimated": None if estimated is None else cells(estimated),
         "confusion": confusion,
-        "accuracy_of_flagging_nothing": None if shares is None else float(shares[1:].max()),
-        "accuracy_of_majority": None if shares is None else float(shares.max()),
+        **{
+            name: None if estimated is None else rival(estimated)
+            for name, rival in (
+                ("accuracy_of_flagging_nothing", formulas.accuracy_of_flagging_nothing),
+                ("accuracy_of_majority", formulas.accuracy_of_majority),
+            )
+        },
     }
 
 
@@ -85,4 +86,4 @@ def differences(found: dict[str, Difference]) -> Json:
 
 
 def _number(count: np.float64) -> float:
-    return int(count) if count.is_integer() else float(count)
+    return int(count) if count.is_integer() else round(float(count), 6)

@@ -164,7 +164,7 @@ def _reminders(ledger: Ledger, announced: set[str]) -> Iterator[Alert]:
         return
     names = [batch["batch"] for batch in due]
     waiting = ledger.answers.filter("is_open", pl.col("batch").is_in(names))["reviewer"]
-    left = [f"{name} {count}" for name, count in sorted(waiting.value_counts().rows())]
+    left = [f"{name}: {count}" for name, count in sorted(waiting.value_counts().rows())]
     if conflicts := sum(batch["conflicts"] for batch in due):
         left.append(ngettext("{n} conflict for a lead", "{n} conflicts for a lead", conflicts))
     deadline = min(batch["deadline_at"] for batch in due).astimezone(ledger.audit.config.zone)

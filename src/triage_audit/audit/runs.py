@@ -41,7 +41,7 @@ def workload(audit: Audit, outcomes: Sequence[Outcome]) -> str:
         for outcome in outcomes
     )
     text = _(
-        "To label: {items} inquiries, {labels} labels with the overlap, about {each} a reviewer "
+        "To label: {items} inquiries, {labels} labels in all, about {each} a reviewer "
         "({hours} hours each at {seconds} seconds a label).",
         items=f"{items:,}",
         labels=f"{labels:,}",
@@ -96,6 +96,14 @@ def closing_lines(audit: Audit, delivery: Delivery) -> list[str]:
     lines = [alarm["message"]]
     if headline["window"] and alarm["state"] != "alarmed":
         lines.insert(0, f"{headline['sentence']} ({headline['window']})")
+    if waiting := status["open_batches"]:
+        lines.append(
+            _(
+                "Waiting: {items} items for reviewers and {conflicts} conflicts for a lead.",
+                items=f"{sum(sum(batch['open_items'].values()) for batch in waiting):,}",
+                conflicts=sum(batch["conflicts"] for batch in waiting),
+            )
+        )
     if delivery.sent:
         lines.append(
             ngettext("Sent {n} alert to Slack.", "Sent {n} alerts to Slack.", delivery.sent)

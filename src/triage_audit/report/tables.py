@@ -16,7 +16,7 @@ def batch_table(batches: Sequence[Json]) -> Rows:
             batch["batch"],
             f"{batch['labelled']}/{batch['sampled']}",
             batch["deadline"][:10] + (" " + _("(overdue)") if batch["overdue"] else ""),
-            ", ".join(f"{name} {items}" for name, items in batch["open_items"].items()),
+            ", ".join(f"{name}: {items}" for name, items in batch["open_items"].items()),
             str(batch["conflicts"]),
         ]
         for batch in batches

@@ -24,7 +24,7 @@ class Row:
 def number(value: float | None, metric: str = "") -> str:
     if value is None:
         return "–"
-    return f"{value:.1%}" if metric in _SHARES else f"{value:.3f}"
+    return f"{value:.1%}".replace("100.0", "100") if metric in _SHARES else f"{value:.3f}"
 
 
 def interval(figure: Json, metric: str = "") -> str:
