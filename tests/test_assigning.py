@@ -160,3 +160,14 @@ def test_a_spot_check_needs_no_finished_week_and_stays_out_of_the_series(desk):
     assert (report["weeks"], report["pooled"]["recall"]["value"]) == ([], None)
     assert desk.ledger.items["created_at"].min() > weeks.now() - 1.01 * weeks.WEEK
     assert "Correctly passed" in desk("status")
+
+
+def test_the_second_look_removes_the_bias_of_reviewers_slips():
+    from benchmarks import second_look
+
+    costly, flagged = (pl.col(name) == "urgent" for name in ("truth", "verdict"))
+    errors = second_look.bias(
+        made_up(1, 6000).select("text", "score", flagged=flagged, costly=costly), 100
+    )
+    assert errors[False] < -0.05
+    assert abs(errors[True]) < 0.02
