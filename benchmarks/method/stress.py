@@ -34,9 +34,9 @@ def weeks(
     **options: Any,
 ) -> Iterator[Tally]:
     """Endless audited weeks that have labels. `options` are those of `audit`."""
-    known = resample(population.stratified(rank_cuts(labels, method), rng), cap or inquiries, rng)
-    scaled = (replace(week, size=week.size * inquiries / week.size.sum()) for week in known)
-    audited = audit(scaled, sample_size=labels, rng=rng, method=method, **options)
+    known = resample(population.stratified(rank_cuts(labels, method), rng), inquiries, rng)
+    pulled = (_capped(week, cap, rng) for week in known) if cap else known
+    audited = audit(pulled, sample_size=labels, rng=rng, method=method, **options)
     return (week for week in audited if week.labelled.any())
 
 
@@ -61,7 +61,8 @@ def false_alarms(
         ),
         "150 inquiries a week": wait(early, late, inquiries=150),
         "300 inquiries a week": wait(early, late, inquiries=300),
-        "500 of a million inquiries pulled": wait(early, late, inquiries=10**6, cap=500),
+        "a million inquiries, the default cap": wait(early, late, inquiries=10**6, cap=10_000),
+        "a million inquiries, the lowest cap": wait(early, late, inquiries=10**6, cap=100),
         "backfill": wait(early, late, learns=False),
         "each batch labelled in part, or not at all": wait(
             early, late, completed=lambda sampled: rng.binomial(sampled, rng.random())
@@ -100,6 +101,17 @@ def first(events: Bools) -> float:
 def _doubled(population: Population, which: Bools) -> Population:
     rows = np.append(np.arange(len(which)), np.flatnonzero(which))
     return Population(population.flagged[rows], population.costly[rows], population.risk[rows])
+
+
+def _capped(week: Tally, cap: int, rng: np.random.Generator) -> Tally:
+    """As the pull does: each group's total is exact, and at most `cap` of its rows are known."""
+    counts, size = week.counts.copy(), week.size.copy()
+    for group in (week.flagged, ~week.flagged):
+        cells = counts[group].astype(np.int64)
+        kept = rng.multivariate_hypergeometric(cells.ravel(), min(cap, cells.sum()))
+        counts[group] = kept.reshape(cells.shape)
+        size[group] = counts[group].sum(axis=(1, 2)) * cells.sum() / max(kept.sum(), 1)
+    return Tally(week.stratum, size, counts)
 
 
 def _blurred(population: Population, rng: np.random.Generator) -> Population:
