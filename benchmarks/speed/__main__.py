@@ -1,6 +1,6 @@
 """Print the commands' time and memory beside their peers', as Markdown tables.
 
-The data is made up. It needs PostgreSQL's programs, 8 GB of disk and 10 GB of memory, most of it
+The data is made up. It needs PostgreSQL's programs, 8 GB of disk and 12 GB of memory, most of it
 for pandas.
 """
 
