@@ -8,7 +8,7 @@ import polars as pl
 from triage_audit.metrics.arrays import Floats
 from triage_audit.metrics.estimates import recall, sample_of
 from triage_audit.metrics.formulas import UNDEFINED_WHEN, evaluate
-from triage_audit.metrics.intervals import DRAWS, Estimate, bracket, plausible_tables
+from triage_audit.metrics.intervals import DRAWS, TAIL, Estimate, bracket, plausible_tables
 from triage_audit.metrics.tally import Tally
 
 Prices = tuple[float, float]
@@ -16,6 +16,7 @@ Prices = tuple[float, float]
 
 _UNPRICED = "no costs are configured"
 _UNSEEN = 0.75
+_TAIL = TAIL / 4  # so that all four differences hold together 95% of the time (Bonferroni)
 # Indexed as a paired table is: (first model's verdict, second's, label), costly at 0.
 _SECOND_WORSE = ((0, 1, 0), (1, 0, 1))
 _SECOND_BETTER = ((1, 0, 0), (0, 1, 1))
@@ -103,6 +104,6 @@ def _differences(
         differences[name] = Difference(
             None if np.isnan(first) else first,
             None if np.isnan(second) else second,
-            bracket(second - first, change, UNDEFINED_WHEN.get(name, _UNPRICED)),
+            bracket(second - first, change, UNDEFINED_WHEN.get(name, _UNPRICED), tail=_TAIL),
         )
     return differences

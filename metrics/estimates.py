@@ -82,23 +82,30 @@ def _kish(total: Floats, squares: Floats) -> Floats:
 
 
 def score(labelled: pl.DataFrame, classes: Sequence[str]) -> Results:
-    """The metrics of a random sample with columns verdict, label and, optionally, weight.
+    """The metrics of a random sample with columns verdict, label and, optionally, weight."""
+    return score_cells(count_cells(labelled), classes)
 
-    `classes` starts with the costly class. Unequal weights count as Kish's effective sample
-    size, cell by cell.
-    """
-    weight = pl.col("weight")
+
+def count_cells(labelled: pl.DataFrame) -> pl.DataFrame:
+    """The one pass over the rows: by verdict and label, their number and their weights' sums."""
     if "weight" not in labelled.columns:
-        labelled = labelled.with_columns(weight=1.0)
-    cells = (
-        labelled.lazy()
-        .filter(weight > 0)
+        cells = labelled.group_by("verdict", "label").len()
+        return cells.with_columns(total="len", squares="len", top=1.0)
+    weight = pl.col("weight")
+    return (
+        labelled.filter(weight > 0)
         .group_by("verdict", "label")
         .agg(pl.len(), total=weight.sum(), squares=(weight * weight).sum(), top=weight.max())
-        .with_columns(class_index("verdict", classes), class_index("label", classes))
-        .group_by("verdict", "label")
-        .agg(pl.sum("len", "total", "squares"), pl.max("top"))
-        .collect()
+    )
+
+
+def score_cells(cells: pl.DataFrame, classes: Sequence[str]) -> Results:
+    """The metrics of `count_cells`. `classes` starts with the costly class.
+
+    Unequal weights count as Kish's effective sample size, cell by cell.
+    """
+    cells = cells.group_by(class_index("verdict", classes), class_index("label", classes)).agg(
+        pl.sum("len", "total", "squares"), pl.max("top")
     )
     tables = np.zeros((4, *table_shape(classes)))
     tables[:, cells["verdict"].to_numpy(), cells["label"].to_numpy()] = (

@@ -72,11 +72,11 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
     return sides
 
 
-def bracket(value: float, simulated: Floats, reason: str) -> Estimate:
+def bracket(value: float, simulated: Floats, reason: str, *, tail: float = TAIL) -> Estimate:
     """`value` with the outer quantiles of each side's simulated values."""
     if np.isnan(value):
         return Estimate(reason=reason)
     filled = np.where(np.isnan(simulated), value, simulated)
-    bounds = np.quantile(filled, [TAIL, 1 - TAIL], axis=-1)
+    bounds = np.quantile(filled, [tail, 1 - tail], axis=-1)
     low, high = min(bounds.min(), value), max(bounds.max(), value)
     return Estimate(round(value, 12), round(float(low), 12), round(float(high), 12))

@@ -207,7 +207,7 @@ def test_equally_good_models_are_seldom_called_different(weeks):
         lambda: comparison.paired(rival(), (20, 1)),
     ):
         calls = [any(it.is_clear for it in compare().values()) for _ in range(300)]
-        print("different:", np.mean(calls))
+
         assert np.mean(calls) <= 0.07
 
 

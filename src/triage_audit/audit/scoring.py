@@ -1,7 +1,5 @@
 """Metrics and agreement of one already labelled table, with no audit behind it."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from triage_audit import plain
@@ -24,43 +22,26 @@ def score(
     table: pl.DataFrame, where: str, predicted: str, actual: str, costly: str, weight: str | None
 ) -> Json:
     """A row without a label is left out; one without a verdict was not flagged."""
-    names = [column(table.columns, name, where) for name in (predicted, actual)]
-    spelled = [table.select(by_name(name).unique()) for name in names]
-    texts = [part.select(as_text(part, part.columns[0])).to_series() for part in spelled]
-    classes = _classes(pl.concat(texts[::-1]), where, "the two columns")
-    found = find_value(costly, classes.values())
-    others = sorted(set(classes.values()) - {found})
-    if found is None and len(others) > 1:
-        shown = ", ".join(name[:20] for name in others[:10])
-        raise AuditError(f"{where} has no class {costly!r}. Its classes are: {shown}.")
-    ordered = [found or costly, *(others or [f"not {costly}"])]
-    verdict, label = (
-        by_name(name).replace_strict(
-            part.to_series(),
-            text.replace_strict(classes, default=None),
-            return_dtype=pl.Enum(ordered),
-        )
-        for name, part, text in zip(names, spelled, texts, strict=True)
-    )
-    weights = {"weight": numbers(table, column(table.columns, weight, where))} if weight else {}
-    rows = table.select(ROW, verdict=verdict, label=label, **weights).drop_nulls("label")
+    verdict, label = (column(table.columns, name, where) for name in (predicted, actual))
+    rows = table.select(verdict=by_name(verdict), label=by_name(label))
     if weight:
-        is_valid = pl.col("weight").is_finite() & (pl.col("weight") >= 0)
-        if (bad := rows.filter(~is_valid.fill_null(False))).height:
-            raise AuditError(
-                f"{where}, row {bad[ROW][0]}: {weight} should be a plain number, 0 or more."
-            )
-    if rows.is_empty() or (weight and not rows["weight"].sum()):
+        rows = rows.with_columns(weight=_weights(table, where, weight, label))
+    cells = estimates.count_cells(rows)
+    cells = cells.with_columns(as_text(cells, "verdict"), as_text(cells, "label"))
+    values = pl.concat([cells["label"], cells["verdict"]]).unique()
+    classes = _classes(values, where, "the two columns")
+    cells = cells.with_columns(pl.col("verdict", "label").replace(classes))
+    labelled = cells.drop_nulls("label")
+    if labelled.is_empty():
         raise AuditError(f"{where} has no labelled rows.")
-    if len(ordered) > 2 or rows["verdict"].null_count() < rows.height:
-        _check_vocabulary(texts, classes, where)
-    results = estimates.score(rows, ordered)
+    ordered = _ordered(labelled, costly, where)
+    results = estimates.score_cells(labelled, ordered)
     figures = plain.results(results, ordered)
     return {
         "classes": ordered,
-        "rows": rows.height,
-        "unlabelled": table.height - rows.height,
-        "no_verdict": rows["verdict"].null_count(),
+        "rows": labelled["len"].sum(),
+        "unlabelled": cells["len"].sum() - labelled["len"].sum(),
+        "no_verdict": labelled.filter(pl.col("verdict").is_null())["len"].sum(),
         "weighted": bool(weight),
         "assumption": _(
             "This assumes that each row stands for as many inquiries as its weight says."
@@ -138,9 +119,24 @@ def _spellings(values: pl.Series) -> dict[str, str]:
     return {value: chosen.setdefault(value_key(value), value) for value in spellings}
 
 
-def _check_vocabulary(texts: Sequence[pl.Series], classes: dict[str, str], where: str) -> None:
-    verdicts, labels = ({classes[value] for value in text.drop_nulls()} for text in texts)
-    if not verdicts & labels and len(verdicts | labels) > 2:
+def _weights(table: pl.DataFrame, where: str, name: str, label: str) -> pl.Series:
+    weight = numbers(table, column(table.columns, name, where))
+    is_valid = (weight.is_finite() & (weight >= 0)).fill_null(False)
+    if (bad := table.filter(~is_valid, as_text(table, label).is_not_null())).height:
+        raise AuditError(f"{where}, row {bad[ROW][0]}: {name} should be a plain number, 0 or more.")
+    return table.select(weight).to_series()
+
+
+def _ordered(cells: pl.DataFrame, costly: str, where: str) -> list[str]:
+    """The classes in use, the costly one first."""
+    verdicts, labels = (set(cells[name].drop_nulls()) for name in ("verdict", "label"))
+    found = find_value(costly, verdicts | labels)
+    others = sorted((verdicts | labels) - {found})
+    if found is None and len(others) > 1:
+        shown = ", ".join(name[:20] for name in others[:10])
+        raise AuditError(f"{where} has no class {costly!r}. Its classes are: {shown}.")
+    if verdicts and not verdicts & labels and len(others) > 1:
         raise AuditError(
             f"In {where}, the predicted and the actual column have no class in common."
         )
+    return [found or costly, *(others or [f"not {costly}"])]
