@@ -1,40 +1,21 @@
 """What a failure may tell Prefect, and the alert that follows it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from polars.exceptions import PanicException
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
 from triage_audit import environment, slack
 from triage_audit.audit import collecting, outbox
 from triage_audit.audit.context import Audit
-from triage_audit.errors import DEBUG, AuditError, explain, safely
+from triage_audit.errors import AuditError, safely
 from triage_audit.flows import blocks
 from triage_audit.i18n import _, speaking
 
 
 class BrokenWeeksError(AuditError):
     """The run did its work, and has already said which weeks failed the gate."""
-
-
-@contextmanager
-def contained() -> Iterator[None]:
-    """As `safely`, for Prefect, which also stores an error's causes and a library's panic."""
-    try:
-        with safely():
-            yield
-    except PanicException as panic:
-        if os.environ.get(DEBUG):
-            raise
-        raise AuditError(explain(panic)) from None
-    except AuditError as error:
-        if os.environ.get(DEBUG):
-            raise
-        raise error from None
 
 
 def cause_of(state: State[Any]) -> str:
@@ -56,7 +37,7 @@ def alert_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) ->
         return
     config = None
     try:
-        with contained():
+        with safely():
             audit = Audit.open(flow_run.parameters["config"])
             config = audit.config
             with blocks.lent(blocks.load(config)), speaking(config.language):

@@ -10,9 +10,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
 from triage_audit.audit.context import Audit
-from triage_audit.errors import AuditError
+from triage_audit.errors import AuditError, safely
 from triage_audit.flows import blocks, naming
-from triage_audit.flows.failures import contained
 from triage_audit.i18n import speaking
 
 _PROGRESS = logging.getLogger("triage_audit.progress")
@@ -34,11 +33,11 @@ class Run:
 
 @contextmanager
 def running(config: str) -> Iterator[Run]:
-    with contained():
+    with safely():
         run = Run(Audit.open(config))
         try:
             settings = run.audit.config
-            with contained(), blocks.lent(blocks.load(settings)), speaking(settings.language):
+            with safely(), blocks.lent(blocks.load(settings)), speaking(settings.language):
                 yield run
         except AuditError as error:
             run.lines.append(str(error))

@@ -10,8 +10,7 @@ from prefect.client.schemas.objects import State, TaskRun
 
 from triage_audit.audit import collecting, drawing, outbox, runs, studio
 from triage_audit.audit.drawing import Outcome, Plan
-from triage_audit.errors import SourceError, SourceUnavailableError
-from triage_audit.flows.failures import contained
+from triage_audit.errors import SourceError, SourceUnavailableError, safely
 from triage_audit.flows.running import Run
 from triage_audit.i18n import _
 
@@ -23,7 +22,7 @@ RETRY_SECONDS = [2, 10]
 
 def _task(work: Callable[P, T], **options: Any) -> Callable[P, T]:
     """Never cached or persisted: the tasks have side effects, and handle customer text."""
-    task = Task(contained()(work), cache_policy=NO_CACHE, persist_result=False, **options)
+    task = Task(safely()(work), cache_policy=NO_CACHE, persist_result=False, **options)
 
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         result: T = task(*args, **kwargs)

@@ -292,4 +292,4 @@ class TestWithoutAServer:
 
     def test_a_missing_sdk_names_the_extra(self, desk, monkeypatch):
         monkeypatch.setitem(sys.modules, "label_studio_sdk", None)
-        assert "triage-audit[label-studio]" in exchange(desk)
+        assert ".[label-studio]" in exchange(desk)

@@ -43,10 +43,12 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
 @contextmanager
 def safely() -> Iterator[None]:
-    """Let only errors out whose message is safe to log."""
+    """Let only errors out whose message is safe to log, without the causes behind them."""
     try:
         yield
-    except Exception as error:
-        if isinstance(error, AuditError) or os.environ.get(DEBUG):
+    except BaseException as error:
+        # A panic of a Rust library, such as polars, is no Exception.
+        is_fault = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not is_fault or os.environ.get(DEBUG):
             raise
-        raise AuditError(explain(error)) from None
+        raise (error if isinstance(error, AuditError) else AuditError(explain(error))) from None

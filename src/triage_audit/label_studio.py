@@ -101,8 +101,10 @@ def project(config: Config, url: str, number: int | None, code: str) -> Iterator
         from label_studio_sdk import LabelStudio
         from label_studio_sdk.core.api_error import ApiError
     except ImportError:
-        install = "pip install 'triage-audit[label-studio]'"
-        raise AuditError(_("its SDK is missing. Run: {command}", command=install)) from None
+        install = "pip install '.[label-studio]'"
+        raise AuditError(
+            _("its SDK is missing. In triage-audit's folder, run: {command}", command=install)
+        ) from None
     if not (token := os.environ.get(LABEL_STUDIO_TOKEN, "").strip()):
         raise AuditError(_("{name} is not set", name=LABEL_STUDIO_TOKEN))
     try:

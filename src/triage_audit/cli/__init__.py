@@ -2,14 +2,13 @@
 
 import gc
 import logging
-import os
 import sys
 from pathlib import Path
 
 import click
 
 from triage_audit.cli import auditing, deciding, files, planning, reading, reviewing, starting
-from triage_audit.errors import DEBUG, explain
+from triage_audit.errors import AuditError, safely
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -43,10 +42,9 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        cli(prog_name="triage-audit")
-    except Exception as error:
-        if os.environ.get(DEBUG):
-            raise
-        sys.exit(f"Error: {explain(error)}")
+        with safely():
+            cli(prog_name="triage-audit")
+    except AuditError as error:
+        sys.exit(f"Error: {error}")
     finally:
         gc.freeze()  # spares a last collection of everything at exit

@@ -64,6 +64,8 @@ def erase(audit: "Audit", ids: tuple[str, ...]) -> None:
         f"The store held {len(found)} of {len(ids)}. Their text is gone, and will not be pulled "
         "again. Reports, exports and backups made earlier still hold it."
     )
+    if audit.config.review.label_studio:
+        click.echo("The next `collect` removes it from Label Studio.")
 
 
 commands = [accept_baseline, change, correct, erase]
