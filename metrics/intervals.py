@@ -76,7 +76,8 @@ def bracket(value: float, simulated: Floats, reason: str, *, tail: float = TAIL)
     """`value` with the outer quantiles of each side's simulated values."""
     if np.isnan(value):
         return Estimate(reason=reason)
-    filled = np.where(np.isnan(simulated), value, simulated)
-    bounds = np.quantile(filled, [tail, 1 - tail], axis=-1)
+    ordered = np.sort(np.where(np.isnan(simulated), value, simulated))
+    outer = int(tail * (ordered.shape[-1] - 1))
+    bounds = ordered[..., [outer, -1 - outer]]
     low, high = min(bounds.min(), value), max(bounds.max(), value)
     return Estimate(round(value, 12), round(float(low), 12), round(float(high), 12))

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import click
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from triage_audit.i18n import _, ngettext
 from triage_audit.plain import Json
@@ -76,10 +74,8 @@ def show_comparison(found: Json) -> None:
     click.echo(
         "\n".join([found["conclusion"], *(f"  {it['name']}: {it['span']}" for it in sides), ""])
     )
-    _table(
-        ["", *(side["name"] for side in sides), _("Change"), _("95% interval")],
-        tables.difference_rows(found),
-    )
+    header = ["", *(side["name"] for side in sides), _("Change"), _("95% interval")]
+    show_table([header, *tables.difference_rows(found)])
 
 
 def show_outlook(outlook: Json) -> None:
@@ -94,7 +90,10 @@ def show_outlook(outlook: Json) -> None:
 
 
 def show_table(rows: tables.Rows) -> None:
-    _table(rows[0], rows[1:])
+    """Aligned, also where Hangul takes two columns a letter."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows if rows[1:] else []:
+        click.echo("  " + "  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
 def _show_standing(status: Json) -> None:
@@ -111,9 +110,9 @@ def _show_standing(status: Json) -> None:
 def _show_cells(figures: Json) -> None:
     names, costly = words.cell_names(), figures["confusion"]["labels"][0]
     cells = {key: f"{name}: {words.amount(figures[key])}" for key, name in names.items()}
-    _table(
-        ["", _("People: {costly}", costly=costly), _("People: not {costly}", costly=costly)],
+    show_table(
         [
+            ["", _("People: {costly}", costly=costly), _("People: not {costly}", costly=costly)],
             [_("AI flagged"), cells["tp"], cells["fp"]],
             [_("AI did not flag"), cells["fn"], cells["tn"]],
         ],
@@ -121,22 +120,10 @@ def _show_cells(figures: Json) -> None:
 
 
 def _show_rows(rows: Iterable[words.Row]) -> None:
-    _table(
-        ["", _("Value"), _("95% interval")], [[row.title, row.value, row.interval] for row in rows]
-    )
+    header = ["", _("Value"), _("95% interval")]
+    show_table([header, *([row.title, row.value, row.interval] for row in rows)])
 
 
 def _show_rest(rows: Sequence[object]) -> None:
     if len(rows) > _MOST_ROWS:
         click.echo("  " + _("and {more} more; --json lists them all", more=len(rows) - _MOST_ROWS))
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(box=None, padding=(0, 0, 0, 2))
-    for title in header:
-        table.add_column(Text(title), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    if rows:
-        console = Console()
-        (console if console.is_terminal else Console(width=160)).print(table)
