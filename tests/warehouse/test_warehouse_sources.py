@@ -157,7 +157,7 @@ def test_a_year_takes_as_many_scans_as_a_week(postgres, sent):
 def test_a_missing_driver_names_its_extra(monkeypatch, scheme, driver, extra):
     monkeypatch.setitem(sys.modules, driver, None)
     monkeypatch.delitem(sys.modules, f"triage_audit.warehouse.{extra}", raising=False)
-    with pytest.raises(SourceError, match=rf"pip install 'triage-audit\[{extra}\]'"):
+    with pytest.raises(SourceError, match=rf"pip install '\.\[{extra}\]'"):
         pull({"url": f"{scheme}://", "table": "inquiries"})
 
 

@@ -68,7 +68,8 @@ def connect(url: str, folder: Path) -> Connection:
         driver = importlib.import_module(f"{__package__}.{module}")
     except ImportError:
         raise SourceError(
-            f"A {scheme}:// source needs its driver: pip install 'triage-audit[{module}]'."
+            f"A {scheme}:// source needs its driver. In triage-audit's folder, run: "
+            f"pip install '.[{module}]'"
         ) from None
     connection: Connection = driver.connect(url)
     return connection
