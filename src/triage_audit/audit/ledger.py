@@ -96,7 +96,7 @@ class Ledger:
 
     @cached_property
     def judged(self) -> list[str]:
-        """The weeks with labels that are not provisional: all that the baseline and the alarm ever see."""
+        """The labelled weeks that are not provisional: all that baseline and alarm ever see."""
         return self.series.filter(~pl.col("is_provisional"), pl.col("labelled") > 0)[
             "week"
         ].to_list()

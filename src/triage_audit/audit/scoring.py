@@ -40,7 +40,7 @@ def score(
     return {
         "classes": ordered,
         "rows": labelled["len"].sum(),
-        "unlabelled": cells["len"].sum() - labelled["len"].sum(),
+        "unlabelled": cells.filter(pl.col("label").is_null())["len"].sum(),
         "no_verdict": labelled.filter(pl.col("verdict").is_null())["len"].sum(),
         "weighted": bool(weight),
         "assumption": _(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-
 import polars as pl
 
 from triage_audit.audit.timeline import Timeline

@@ -30,6 +30,7 @@ from triage_audit.cli.common import FILE, json_option, print_json
 @click.pass_obj
 def simulate(
     config: Path,
+    /,
     file: Path | None,
     costly: str | None,
     per_week: int | None,
