@@ -107,6 +107,17 @@ def test_files_past_the_limit_are_refused_unread(tmp_path):
         )
 
 
+def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, CELLS.columns)
+        sheet.write("XFD1048576", " ")
+    with pytest.raises(AuditError, match="reaches XFD1048576"):
+        read(tmp_path / "stray.xlsx")
+
+
 def times(*cells, order=None, zone="Asia/Seoul"):
     return instants(
         pl.DataFrame({"t": cells}).with_row_index(ROW, 2), "t", ZoneInfo(zone), order

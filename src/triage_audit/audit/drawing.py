@@ -9,11 +9,9 @@ import polars as pl
 from triage_audit import quality, weeks
 from triage_audit.audit import assigning, batches, decisions, week_alerts
 from triage_audit.audit.context import Audit
-from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.timeline import Timeline
+from triage_audit.audit.history import history_before
 from triage_audit.errors import AuditError
 from triage_audit.metrics import sampling
-from triage_audit.metrics.alarm import BASELINE_WEEKS
 from triage_audit.store import Transaction
 from triage_audit.warehouse.counts import Counts
 from triage_audit.warehouse.pull import Pull, Warehouse
@@ -148,10 +146,6 @@ def record_week(
     tx.append("weeks", [row])
 
 
-def week_of_inquiry(audit: Audit) -> pl.Expr:
-    return pl.col("created_at").dt.convert_time_zone(audit.config.timezone).dt.strftime("%G-W%V")
-
-
 def _is_stopped(plan: Plan, counts: Counts, problems: Sequence[str]) -> bool:
     return bool(problems) and not (plan.accept and counts.inquiries)
 
@@ -167,31 +161,8 @@ def _may_draw(tx: Transaction, week: str, redraw: bool) -> bool:
 def _sample(
     audit: Audit, plan: Plan, week: str, rows: pl.DataFrame, counts: Counts
 ) -> sampling.Draw:
-    with audit.store.write() as tx:
-        identity, ledger = audit.identity(tx), Ledger.within(audit, tx)
-        reference = tx.query(
-            "reference",
-            first_week=Timeline(ledger).learns_from(week),
-            week=week,
-            weeks=BASELINE_WEEKS,
-            rows=sampling.REFERENCE_ROWS,
-        )
-    labelled = (
-        ledger.items.filter(pl.col("label").is_not_null())
-        .join(ledger.batches.select("batch", "kind"), on="batch", maintain_order="left")
-        .with_columns(
-            week=week_of_inquiry(audit),
-            stratum=pl.when(pl.col("kind") == "weekly").then("stratum"),
-        )
-        .filter(pl.col("week") < week)
-    )
-    history = sampling.History(
-        reference,
-        ledger.with_text(labelled).select(
-            "week", "text", "score", "stratum", flagged="is_flagged", costly="is_costly"
-        ),
-        [tally for name, tally in ledger.tallies.items() if name < week and tally.labelled.any()],
-    )
+    with audit.store.read() as tx:  # the pull has stored the identity
+        identity, history = audit.identity(tx), history_before(audit, tx, week)
     flagged = int(rows["is_flagged"].sum())
     return sampling.draw(
         rows.select("text", "score", flagged="is_flagged"),

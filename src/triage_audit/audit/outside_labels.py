@@ -13,6 +13,7 @@ from triage_audit import weeks
 from triage_audit.audit import assigning, batches, decisions, drawing, recording
 from triage_audit.audit.context import Audit
 from triage_audit.audit.exchange import Imported, Problems, read_labels
+from triage_audit.audit.history import week_of_inquiry
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.recording import Entry, Recorder, RefusedError
 from triage_audit.errors import AuditError
@@ -31,7 +32,7 @@ def import_outside(audit: Audit, path: Path, name: str, chosen: Chosen) -> Impor
         raise AuditError(f"{path.name} holds no labels.")
     warehouse, is_sample = Warehouse(audit.config, audit.folder), chosen in ("complete", "random")
     found = warehouse.find([id_ for _, id_, _, _ in labels])
-    found = found.with_columns(week=drawing.week_of_inquiry(audit))
+    found = found.with_columns(week=week_of_inquiry(audit))
     week_of = dict(found.select("id", "week").rows())
     finished = weeks.last_finished(weeks.now(), audit.config.zone)
     for number, id_, _, _ in labels:
