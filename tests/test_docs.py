@@ -23,7 +23,7 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    lines = [line for block in blocks(page, "sh") for line in re.split(r"\n| && ", block)]
     return [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("triage-audit ")
     ]
