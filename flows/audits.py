@@ -44,7 +44,7 @@ def backfill(
     with running(config) as run:
         plan = drawing.plan(run.audit, first, last, sample_size=sample_size, is_backfill=True)
         outcomes = tasks.draw_weeks(run, plan, dry_run=dry_run)
-        run.say(runs.workload(run.audit, outcomes))
+        run.say(runs.workload(run.audit, [outcome.sampled for outcome in outcomes]))
         failed = runs.failures(outcomes)
         if dry_run:
             run.say(*filter(None, [failed]), _("This was a dry run: nothing was stored or sent."))

@@ -100,6 +100,14 @@ def test_flagging_nothing_alerts_at_once_without_setting_the_alarm(desk, slack):
     assert (week["sampled"], week["alarm"]) == (50, False)
 
 
+def test_a_backfills_summary_names_the_weeks_with_nothing_flagged(desk, slack):
+    desk.stock(made_up(2, 500).with_columns(verdict=pl.lit("normal")))(
+        "backfill", "2024-W01", "2024-W02"
+    )
+    [summary] = slack.messages
+    assert "The AI flagged nothing in 2024-W01, 2024-W02." in summary
+
+
 def test_low_volume_is_only_a_hint(desk, slack):
     rows = made_up(7, 1000)
     desk.stock(

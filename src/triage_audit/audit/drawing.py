@@ -39,10 +39,6 @@ class Outcome:
     notes: dict[str, str] = field(default_factory=dict)
     """Early warnings and blemishes, by kind."""
 
-    @property
-    def is_silent(self) -> bool:
-        return "silence" in self.notes
-
 
 def plan(
     audit: Audit,

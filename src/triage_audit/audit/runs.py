@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 
+import polars as pl
+
 from triage_audit.audit import assigning, outbox, standing, wording
 from triage_audit.audit.context import Audit
 from triage_audit.audit.drawing import Outcome
@@ -33,12 +35,11 @@ def describe(outcome: Outcome) -> str:
     )
 
 
-def workload(audit: Audit, outcomes: Sequence[Outcome]) -> str:
+def workload(audit: Audit, sample_sizes: Sequence[int]) -> str:
     review = audit.config.review
-    items = sum(outcome.sampled for outcome in outcomes)
+    items = sum(sample_sizes)
     labels = items + sum(
-        assigning.overlap_size(outcome.sampled, len(review.reviewers), review.overlap)
-        for outcome in outcomes
+        assigning.overlap_size(size, len(review.reviewers), review.overlap) for size in sample_sizes
     )
     text = _(
         "To label: {items} inquiries, {labels} labels in all, about {each} a reviewer "
@@ -65,29 +66,42 @@ def failures(outcomes: Sequence[Outcome]) -> str | None:
 
 
 def announce_backfill(audit: Audit, outcomes: Sequence[Outcome]) -> None:
-    """One message for the whole range. Repeating a backfill that changes nothing sends none."""
-    drawn = [outcome for outcome in outcomes if outcome.status == "drawn"]
+    """One message for the whole range, also for what a killed run drew and never told of.
+
+    Repeating a backfill that changes nothing sends none.
+    """
+    asked = [outcome.week for outcome in outcomes]
     broken = [describe(outcome) for outcome in outcomes if outcome.status == "broken"]
-    span = wording.span([outcome.week for outcome in outcomes])
-    lines = [
-        ngettext(
-            "Backfill of {weeks}: {n} week drawn.",
-            "Backfill of {weeks}: {n} weeks drawn.",
-            len(drawn),
-            weeks=span,
-        ),
-        workload(audit, drawn) if drawn else None,
-        failures(outcomes) if len(outcomes) > 1 else None,
-        *broken[:_MOST_LISTED],
-    ]
-    if silent := [outcome.week for outcome in drawn if outcome.is_silent]:
-        lines.insert(1, _("The AI flagged nothing in {weeks}.", weeks=", ".join(silent)))
     state = hashlib.sha256(repr(broken).encode()).hexdigest() if broken else outbox.FINE
-    topic, message = f"backfill {span}", "\n".join(filter(None, lines))
+    topic = f"backfill {asked[0]} {asked[-1]}"
     with audit.store.write() as tx:
+        told = set(tx.query("outbox")["topic"])
+        batches = Ledger.within(audit, tx).batches.filter(
+            pl.col("week").is_in(asked), is_backfill=True
+        )
+        drawn = {
+            week: size
+            for week, size in batches["week", "sampled"].rows()
+            if f"drew {week}" not in told
+        }
+        silent = ", ".join(week for week in drawn if f"silence {week}" in told)
+        lines = [
+            ngettext(
+                "Backfill of {weeks}: {n} week drawn.",
+                "Backfill of {weeks}: {n} weeks drawn.",
+                len(drawn),
+                weeks=wording.span(asked),
+            ),
+            silent and _("The AI flagged nothing in {weeks}.", weeks=silent),
+            workload(audit, list(drawn.values())) if drawn else None,
+            failures(outcomes) if len(outcomes) > 1 else None,
+            *broken[:_MOST_LISTED],
+        ]
+        for week in drawn:
+            outbox.announce(tx, f"drew {week}", "told", None)
         if drawn:
-            outbox.announce(tx, topic, "drawing", None)
-        outbox.announce(tx, topic, state, message)
+            outbox.announce(tx, topic, "changed", None)
+        outbox.announce(tx, topic, state, "\n".join(filter(None, lines)))
 
 
 def closing_lines(audit: Audit, delivery: Delivery) -> list[str]:
