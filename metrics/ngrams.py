@@ -25,7 +25,7 @@ _NOTHING = 0
 def clean(text: pl.Expr) -> pl.Expr:
     """The start of a text, without the differences of case and spacing."""
     start = text.cast(pl.String).fill_null("").str.head(4 * MAX_CHARACTERS)
-    return start.str.to_lowercase().str.replace_all(r"\s+", " ").str.head(MAX_CHARACTERS)
+    return start.str.to_lowercase().str.replace_all(r"\s{2,}|[^\S ]", " ").str.head(MAX_CHARACTERS)
 
 
 @dataclass(frozen=True)

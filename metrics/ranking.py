@@ -44,20 +44,23 @@ def train(verdicts: list[pl.DataFrame], labelled: pl.DataFrame) -> TextModel:
     """Learn from frames of verdicts (text, flagged) and from `labelled` (text, costly)."""
     sources = [(frame, "flagged", 1.0) for frame in verdicts]
     examples = [
-        frame.select(clean(pl.col("text")), costly=target, weight=pl.lit(weight))
+        frame.select(pl.col("text").cast(pl.String), costly=target, weight=pl.lit(weight))
         for frame, target, weight in [*sources, (labelled, "costly", _LABEL_WEIGHT)]
         if frame.height
     ]
-    if not examples:
-        return TextModel()
-    # Repeats count once, and the order of the rows makes no difference.
-    distinct = pl.concat(examples).group_by("text", "costly").agg(pl.max("weight"))
-    return _fit(tuple(distinct.sort("text", "costly").iter_rows()))
+    return _fit(tuple(pl.concat(examples).iter_rows())) if examples else TextModel()
 
 
 @lru_cache(maxsize=1)  # a backfill trains on the same examples week after week
-def _fit(rows: tuple[tuple[str, bool, float], ...]) -> TextModel:
-    examples = _thin(pl.DataFrame(rows, schema=["text", "costly", "weight"], orient="row"))
+def _fit(rows: tuple[tuple[str | None, bool, float], ...]) -> TextModel:
+    schema = {"text": pl.String, "costly": pl.Boolean, "weight": pl.Float64}
+    # Repeats count once, and the order of the rows makes no difference.
+    distinct = (
+        pl.DataFrame(rows, schema, orient="row")
+        .group_by(clean(pl.col("text")), "costly")
+        .agg(pl.max("weight"))
+    )
+    examples = _thin(distinct.sort("text", "costly"))
     costly = examples["costly"].to_numpy()
     if costly.all() or not costly.any():
         return TextModel()

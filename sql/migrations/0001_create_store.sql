@@ -28,7 +28,7 @@ create table weeks (
     late_rows bigint not null default 0
 );
 
--- One row an inquiry pulled for a drawn week. No key: it would slow the load several times.
+-- One row an inquiry kept from a drawn week's pull. No key: it would slow the load several times.
 create table inquiries (
     week text not null,
     id text not null,

@@ -1,4 +1,4 @@
--- A uniform sample of each of the first weeks from $first_week on: both groups in proportion.
+-- What was kept of each of the first weeks from $first_week on.
 with reference_weeks as (
     select distinct week
     from inquiries
@@ -7,12 +7,7 @@ with reference_weeks as (
     limit $weeks
 )
 
-select inquiries.week, text, is_flagged as flagged, score
+select week, text, is_flagged as flagged, score
 from inquiries
 join reference_weeks using (week)
-join weeks using (week)
-where
-    position <= ceil(
-        $rows * if(is_flagged, weeks.flagged, weeks.inquiries - weeks.flagged) / weeks.inquiries
-    )
-order by inquiries.week, is_flagged, position
+order by week, is_flagged, position

@@ -9,7 +9,7 @@ import polars as pl
 from triage_audit import quality, weeks
 from triage_audit.audit import assigning, batches, decisions, week_alerts
 from triage_audit.audit.context import Audit
-from triage_audit.audit.history import history_before
+from triage_audit.audit.history import history_before, worth_keeping
 from triage_audit.errors import AuditError
 from triage_audit.metrics import sampling
 from triage_audit.store import Transaction
@@ -111,7 +111,7 @@ def draw(audit: Audit, plan: Plan, pulled: Pull, week: str, problems: Sequence[s
             raise AuditError(f"{week} keeps its batch, because now {'; '.join(problems)}.")
         record_week(tx, week, counts, problems, is_accepted=bool(problems and drawn))
         if drawn:
-            _store(audit, tx, plan, week, *drawn)
+            _store(audit, tx, plan, week, counts, *drawn)
         notes = week_alerts.announce_pull(audit, tx, week, quietly=plan.is_backfill)
     sampled = drawn[1].items.height if drawn else 0
     status: Literal["drawn", "broken"] = "drawn" if drawn else "broken"
@@ -172,7 +172,13 @@ def _sample(
 
 
 def _store(
-    audit: Audit, tx: Transaction, plan: Plan, week: str, rows: pl.DataFrame, drawn: sampling.Draw
+    audit: Audit,
+    tx: Transaction,
+    plan: Plan,
+    week: str,
+    counts: Counts,
+    rows: pl.DataFrame,
+    drawn: sampling.Draw,
 ) -> None:
     if plan.redraw:
         for table in ("assignments", "items", "strata", "batches"):
@@ -180,7 +186,8 @@ def _store(
         tx.execute("delete_inquiries", week=week)
     identity, review = audit.identity(tx), audit.config.review
     items = rows[drawn.items["row"]].hstack(drawn.items.select("stratum", "inclusion_probability"))
-    tx.append("inquiries", batches.without_erased(tx, rows).with_columns(week=pl.lit(week)))
+    kept = worth_keeping(rows, counts.inquiries, counts.flagged)
+    tx.append("inquiries", batches.without_erased(tx, kept).with_columns(week=pl.lit(week)))
     batches.add_batch(audit, tx, week, "weekly", week=week, is_backfill=plan.is_backfill)
     tx.append(
         "strata", drawn.strata.select("stratum", "size", "pulled", "sampled", batch=pl.lit(week))

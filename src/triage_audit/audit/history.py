@@ -15,6 +15,14 @@ def week_of_inquiry(audit: Audit) -> pl.Expr:
     return pl.col("created_at").dt.convert_time_zone(audit.config.timezone).dt.strftime("%G-W%V")
 
 
+def worth_keeping(rows: pl.DataFrame, inquiries: int, flagged: int) -> pl.DataFrame:
+    """The part of a week's pull that a later draw can learn from: both groups in proportion."""
+    group = pl.when("is_flagged").then(flagged).otherwise(inquiries - flagged)
+    return rows.filter(
+        pl.col("position") <= (group.cast(pl.Int64) * REFERENCE_ROWS / inquiries).ceil()
+    )
+
+
 def history_before(audit: Audit, tx: Transaction, week: str) -> History:
     """The baseline's verdicts, and the labels of every kind of batch."""
     ledger = Ledger.within(audit, tx)
@@ -23,7 +31,6 @@ def history_before(audit: Audit, tx: Transaction, week: str) -> History:
         first_week=Timeline(ledger).learns_from(week),
         week=week,
         weeks=BASELINE_WEEKS,
-        rows=REFERENCE_ROWS,
     )
     labelled = (
         ledger.items.drop_nulls("label")

@@ -77,8 +77,10 @@ def read_csv(path: Path, text: str, expected: Sequence[str]) -> pl.DataFrame:
         extra_columns="ignore",
         raise_if_empty=False,
     ).with_row_index(ROW, index + 2)
-    spare = [pl.col(name).str.strip_chars() != "" for name in cells.columns[-_SPARE_COLUMNS:]]
-    overflow = cells.filter(pl.any_horizontal(spare))
+    used = [name for name in cells.columns[-_SPARE_COLUMNS:] if cells[name].count()]
+    overflow = cells.filter(
+        pl.any_horizontal(False, *(pl.col(it).str.strip_chars() != "" for it in used))
+    )
     if overflow.height:
         raise AuditError(
             f"{path.name}, row {overflow[ROW][0]}: there are more cells than column names. "

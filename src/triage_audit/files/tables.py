@@ -43,8 +43,10 @@ def read_table(path: Path, expected: Sequence[str] = (), *, limit: int = MAX_BYT
         ) from None
     if frame.width == 1:
         raise AuditError(f"{path.name} is empty.")
-    cells = [as_text(frame, name).is_not_null() for name in frame.columns if name != ROW]
-    return frame.filter(pl.any_horizontal(cells))
+    blank = frame
+    for name in frame.columns[1:]:  # after the first column, few rows are left to look at
+        blank = blank.filter(as_text(blank, name).is_null())
+    return frame.filter(~pl.col(ROW).is_in(blank[ROW].implode())) if blank.height else frame
 
 
 def column(columns: Sequence[str], name: str, where: str) -> str:

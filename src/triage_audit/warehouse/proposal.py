@@ -83,7 +83,7 @@ def propose(url: str, table: str | None, query: str | None, costly: str | None) 
         (n for n in left if cells[n].str.contains(r"\p{L}.* ").any()), key=length.__getitem__
     )
     few = [name for name in left if 1 <= distinct[name] <= _MOST_CLASSES and length[name] <= 30]
-    scale = {name: _highest(rows, name) for name in left}
+    scale = {name: _highest(rows, name) if length[name] <= 30 else 0 for name in left}
     scores = [name for name in left if 0 < scale[name] <= 100]
     id_ = take(
         "id", [name for name in left if distinct[name] > cells.height / 10], by_name_only=True
