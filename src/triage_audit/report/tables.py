@@ -95,7 +95,7 @@ def agreement_tables(figures: Json) -> list[Rows]:
     ]
     pairs += [
         [
-            " · ".join(pair["raters"]),
+            ", ".join(pair["raters"]),
             f"{pair['items']:,}",
             *(number(pair[name]["value"], name) for name in ("observed", "expected", "kappa")),
             interval(pair["kappa"]),
