@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import resource
 import signal
 from pathlib import Path
@@ -147,8 +148,10 @@ def test_a_disk_that_takes_no_more_leaves_the_store_whole(desk):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     arguments = ("import", desk.folder / "filled.csv", "--reviewer", "first")
-    with desk.spawn(*arguments, preexec_fn=no_room) as full:
+    # Under the limit, Python would leave truncated bytecode behind.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    with desk.spawn(*arguments, preexec_fn=no_room, env=env) as full:
         said = full.communicate()[0]
-    assert (full.returncode, said.count("\n")) == (1, 1)
+    assert (full.returncode, said.count("\n")) == (1, 1), said
     assert "cannot be used" in said
     assert "Stored 50 labels" in desk(*arguments)
