@@ -2,13 +2,17 @@
 
 import os
 import secrets
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from triage_audit.errors import DEBUG, AuditError
+from triage_audit.errors import DEBUG, PrefectError
 from triage_audit.flows import children
+
+_LEAST_FREE_BYTES = 20 * 2**20
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ def prefect_api(
             return
         port = process.stdout.readline().strip() if process.stdout else ""
         if not port.isdigit():
-            raise AuditError(
+            _check_room(settings.get_current_settings().home)
+            raise PrefectError(
                 f"A local Prefect server would not start. {DEBUG}=1 shows why; "
                 "PREFECT_HOME chooses another folder for it."
             )
@@ -54,6 +59,14 @@ def prefect_api(
         stack.enter_context(settings.temporary_settings({"api.url": url, "api.auth_string": login}))
         stack.callback(_flush)
         yield server
+
+
+def _check_room(home: Path) -> None:
+    nearest = next(folder for folder in (home, *home.absolute().parents) if folder.exists())
+    if shutil.disk_usage(nearest).free < _LEAST_FREE_BYTES:
+        raise PrefectError(
+            f"Prefect cannot use {home}: the disk is full. Free some space and try again."
+        )
 
 
 def _check_reachable() -> None:
@@ -66,10 +79,10 @@ def _check_reachable() -> None:
             client.hello()  # unlike the health check, this needs the password
     except httpx.HTTPError as error:
         if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
-            raise AuditError(
+            raise PrefectError(
                 f"{where} refuses this client. Check PREFECT_API_KEY or PREFECT_API_AUTH_STRING."
             ) from None
-        raise AuditError(
+        raise PrefectError(
             f"{where} does not answer. Start it, or unset the address to use a local one."
         ) from None
 

@@ -4,7 +4,7 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from triage_audit import weeks
-from triage_audit.audit import drawing, runs
+from triage_audit.audit import planning, runs
 from triage_audit.flows import tasks
 from triage_audit.flows.failures import BrokenWeeksError, alert_failure
 from triage_audit.flows.running import running
@@ -22,7 +22,7 @@ def weekly_audit(
         week = week or weeks.last_finished(flow_run.scheduled_start_time, run.audit.config.zone)
         if redraw:
             tasks.exchange_labels(run)  # labels that wait in Label Studio also protect a batch
-        plan = drawing.plan(run.audit, week, week, accept=accept, redraw=redraw)
+        plan = planning.plan(run.audit, week, week, accept=accept, redraw=redraw)
         outcomes = tasks.draw_weeks(run, plan)
         tasks.collect_and_alert(run)
         if failed := runs.failures(outcomes):
@@ -42,7 +42,7 @@ def backfill(
 ) -> None:
     """Draw the weeks from `first` to `last`, such as 2026-W01 and 2026-W26, with one pull."""
     with running(config) as run:
-        plan = drawing.plan(run.audit, first, last, sample_size=sample_size, is_backfill=True)
+        plan = planning.plan(run.audit, first, last, sample_size=sample_size, is_backfill=True)
         outcomes = tasks.draw_weeks(run, plan, dry_run=dry_run)
         run.say(runs.workload(run.audit, [outcome.sampled for outcome in outcomes]))
         failed = runs.failures(outcomes)

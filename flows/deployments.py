@@ -11,6 +11,7 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
 from triage_audit import weeks
+from triage_audit.audit import planning
 from triage_audit.audit.context import Audit
 from triage_audit.flows import audits, naming, schedules
 
@@ -61,8 +62,8 @@ class Deployments:
 
     async def catch_up(self) -> None:
         """One backfill for the older missed weeks, then a weekly run for the latest."""
-        latest = schedules.due_week(self._audit.config, weeks.now())
-        missed = schedules.missed_weeks(self._audit, latest)
+        latest = planning.due_week(self._audit.config, weeks.now())
+        missed = planning.missed_weeks(self._audit, latest)
         if older := [week for week in missed if week != latest]:
             await self._request(audits.backfill, first=older[0], last=older[-1])
         if latest in missed:

@@ -1,15 +1,15 @@
 """What a failure may tell Prefect, and the alert that follows it."""
 
-import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
-from triage_audit import environment, slack
-from triage_audit.audit import collecting, outbox
-from triage_audit.audit.context import Audit
-from triage_audit.errors import AuditError, safely
+from triage_audit import config
+from triage_audit.audit import health
+from triage_audit.errors import AuditError
 from triage_audit.flows import blocks
 from triage_audit.i18n import _, speaking
 
@@ -35,20 +35,11 @@ def alert_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) ->
     is_interrupted = state.is_crashed() and "interrupt signal" in (state.message or "")
     if is_known or (is_interrupted and not flow_run.deployment_id):
         return
-    config = None
-    try:
-        with safely():
-            audit = Audit.open(flow_run.parameters["config"])
-            config = audit.config
-            with blocks.lent(blocks.load(config)), speaking(config.language):
-                collecting.note_health(audit, flow.name, cause_of(state))
-                outbox.deliver(audit)
-    except AuditError as error:
-        # With no usable store nothing can remember an alert, so the hourly flow stays quiet.
-        with blocks.lent(blocks.load(config)):
-            if flow.name != "collect" and (webhook := os.environ.get(environment.SLACK_WEBHOOK)):
-                message = _("The audit could not run ({job}): {cause}", job=flow.name, cause=error)
-                slack.post(webhook.strip(), message)
+    path, settings = flow_run.parameters["config"], None
+    with suppress(AuditError, OSError):
+        settings = config.load(Path(path))
+    with blocks.lent(blocks.load(settings)), speaking(settings.language if settings else "en"):
+        health.alert(path, flow.name, cause_of(state))
 
 
 def _names(kind: type) -> set[str]:

@@ -20,7 +20,7 @@ from prefect.settings import get_current_settings
 from prefect.states import Cancelled, Crashed
 
 from triage_audit import weeks
-from triage_audit.audit import collecting, outbox
+from triage_audit.audit import health, outbox
 from triage_audit.audit.context import Audit
 from triage_audit.errors import explain
 from triage_audit.flows import audits, blocks, children, failures, schedules
@@ -96,7 +96,7 @@ class Scheduler:
         return True
 
     def _note_health(self, failure: str | None) -> None:
-        collecting.note_health(self._audit, "serve", failure)
+        health.note(self._audit, "serve", failure)
         if failure:
             _say(failure)
             with blocks.lent(self._secrets):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from triage_audit.audit.context import Audit
-from triage_audit.errors import AuditError
+from triage_audit.errors import AuditError, PrefectError
 from triage_audit.flows import children
 from triage_audit.flows.api import prefect_api
 from triage_audit.i18n import _
@@ -59,4 +59,4 @@ def serve(
         for helper in (scheduler, *([local.process] if local else [])):
             threading.Thread(target=stop_after, args=[helper.wait], daemon=True).start()
         page.run([listener])  # re-raises the signal that stopped it
-        raise AuditError("The schedules have stopped unexpectedly. Start `serve` again.")
+        raise PrefectError("The schedules have stopped unexpectedly. Start `serve` again.")

@@ -1,15 +1,16 @@
 """The use cases as Prefect tasks, and the sequences that the flows share."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
-from triage_audit.audit import collecting, drawing, outbox, runs, studio
-from triage_audit.audit.drawing import Outcome, Plan
+from triage_audit.audit import collecting, drawing, health, outbox, pulling, runs, studio
+from triage_audit.audit.drawing import Outcome
+from triage_audit.audit.planning import Plan
 from triage_audit.errors import SourceError, SourceUnavailableError, safely
 from triage_audit.flows.running import Run
 from triage_audit.i18n import _
@@ -36,14 +37,14 @@ def _may_pass(task: Task[Any, Any], task_run: TaskRun, state: State[Any]) -> boo
 
 
 pull = _task(
-    drawing.pull,
+    pulling.pull,
     retries=len(RETRY_SECONDS),
     retry_delay_seconds=RETRY_SECONDS,
     retry_condition_fn=_may_pass,
 )
-gate = _task(drawing.gate)
+gate = _task(pulling.gate)
 draw = _task(drawing.draw, task_run_name="draw {week}")
-note_late_rows = _task(drawing.note_late_rows)
+note_late_rows = _task(pulling.note_late_rows)
 exchange = _task(studio.exchange, name="label studio")
 evaluate = _task(collecting.evaluate)
 deliver = _task(outbox.deliver)
@@ -59,15 +60,18 @@ def draw_weeks(run: Run, plan: Plan, *, dry_run: bool = False) -> list[Outcome]:
             raise
         run.say(_("Already drawn. Late rows could not be counted: {cause}", cause=error))
         return []
-    with closing(pulled):
+    with closing(pulled), ExitStack() as stack:
         if pulled.undated:
             run.say(_("Rows without a readable time, left out: {rows}", rows=pulled.undated))
         problems = gate(audit, plan.to_draw, pulled)
+        if not dry_run:
+            sampler = stack.enter_context(closing(drawing.sampler(audit, plan, pulled, problems)))
         for number, week in enumerate(plan.weeks, 1):
+            found = week, pulled.counts[week], problems.get(week, [])
             if dry_run:
-                outcome = drawing.preview(plan, pulled, week, problems.get(week, []))
+                outcome = drawing.preview(plan, *found)
             else:
-                outcome = draw(audit, plan, pulled, week, problems.get(week, []))
+                outcome = draw(audit, plan, sampler, *found)
             progress = f"[{number}/{len(plan.weeks)}] " if plan.is_backfill else ""
             run.say(runs.describe(outcome), *outcome.notes.values(), progress=progress)
             outcomes.append(outcome)
@@ -90,6 +94,6 @@ def collect_and_alert(run: Run, *, resend_refused: bool = False) -> None:
     # Evaluating can start a follow-up round, and expire text.
     if exchanged and studio.is_behind(run.audit, exchanged):
         exchange_labels(run)
-    collecting.note_health(run.audit, run.job, None)
+    health.note(run.audit, run.job, None)
     delivery = deliver(run.audit, resend_refused=resend_refused)
     run.say(*runs.closing_lines(run.audit, delivery))

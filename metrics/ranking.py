@@ -6,7 +6,7 @@ steers labels: no estimate relies on its being right.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -40,6 +40,14 @@ class TextModel:
         return np.asarray(scores, dtype=np.float64)
 
 
+@dataclass(frozen=True)
+class _Examples:
+    """Equal when their rows' hashes are, in any order."""
+
+    hashes: bytes
+    rows: pl.DataFrame = field(compare=False)
+
+
 def train(verdicts: list[pl.DataFrame], labelled: pl.DataFrame) -> TextModel:
     """Learn from frames of verdicts (text, flagged) and from `labelled` (text, costly)."""
     sources = [(frame, "flagged", 1.0) for frame in verdicts]
@@ -48,18 +56,16 @@ def train(verdicts: list[pl.DataFrame], labelled: pl.DataFrame) -> TextModel:
         for frame, target, weight in [*sources, (labelled, "costly", _LABEL_WEIGHT)]
         if frame.height
     ]
-    return _fit(tuple(pl.concat(examples).iter_rows())) if examples else TextModel()
+    if not examples:
+        return TextModel()
+    rows = pl.concat(examples)
+    return _fit(_Examples(rows.hash_rows().sort().to_numpy().tobytes(), rows))
 
 
-@lru_cache(maxsize=1)  # a backfill trains on the same examples week after week
-def _fit(rows: tuple[tuple[str | None, bool, float], ...]) -> TextModel:
-    schema = {"text": pl.String, "costly": pl.Boolean, "weight": pl.Float64}
+@lru_cache(maxsize=2)  # a backfill trains on the same examples week after week
+def _fit(given: _Examples) -> TextModel:
     # Repeats count once, and the order of the rows makes no difference.
-    distinct = (
-        pl.DataFrame(rows, schema, orient="row")
-        .group_by(clean(pl.col("text")), "costly")
-        .agg(pl.max("weight"))
-    )
+    distinct = given.rows.group_by(clean(pl.col("text")), "costly").agg(pl.max("weight"))
     examples = _thin(distinct.sort("text", "costly"))
     costly = examples["costly"].to_numpy()
     if costly.all() or not costly.any():
@@ -68,8 +74,9 @@ def _fit(rows: tuple[tuple[str | None, bool, float], ...]) -> TextModel:
     vocabulary = Vocabulary.of(ngrams)
     weight = examples["weight"].to_numpy() * np.where(costly, _COSTLY_WEIGHT, 1)
     regression = LogisticRegression(solver="newton-cg", tol=1e-3, max_iter=10)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        regression.fit(vocabulary.matrix(ngrams), costly, sample_weight=weight)
+    # Ten steps are enough for a ranking. `catch_warnings` is not safe in threads.
+    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+    regression.fit(vocabulary.matrix(ngrams), costly, sample_weight=weight)
     return TextModel(vocabulary, regression.coef_[0])
 
 

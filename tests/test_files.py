@@ -9,7 +9,8 @@ import pytest
 
 from support.desk import Desk, made_up
 from triage_audit import AuditError
-from triage_audit.audit.exchange import MAX_IMPORT_BYTES
+from triage_audit.audit.label_files import LIMITS
+from triage_audit.demo import setup
 from triage_audit.files.tables import ROW, as_text, column, read_table
 from triage_audit.files.values import instants, numbers
 
@@ -98,13 +99,79 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
 
 def test_files_past_the_limit_are_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(MAX_IMPORT_BYTES + 1)
+        file.truncate(LIMITS.size + 1)
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(tmp_path / "huge.csv", "xl/worksheets/sheet1.xml")
     for name in ("huge.csv", "packed.xlsx"):
         assert "the limit is 100 MB" in Desk(tmp_path).refusal(
             "import", tmp_path / name, "--reviewer", "first"
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "row", "rows", "cause"),
+    [
+        ("a.csv", "item,label\n", "a,b\n", 200_001, "over 200,000 rows"),
+        ("a.csv", "item,label\n", "\n", 5_000_000, "over 1,048,576 rows, counting empty"),
+        ("a.csv", 'item, "label"\n', "\n", 5_000_000, "over 1,048,576 rows, counting empty"),
+        ("a.csv", "item,label," + ",".join(map(str, range(2995))), "\na", 20_000, "over 10,000"),
+        ("a.jsonl", "", "{}\n", 5_000_000, "over 1,048,576 rows"),
+        ("a.json", "[", "{},", 5_000_000, "over 1,048,576 rows"),
+    ],
+    ids=["filled", "empty", "padded", "wide", "lines", "array"],
+)
+def test_too_many_rows_are_refused_before_all_are_read(tmp_path, name, start, row, rows, cause):
+    (tmp_path / name).write_text(start + row * rows)
+    assert cause in Desk(tmp_path).refusal("import", tmp_path / name, "--reviewer", "first")
+
+
+def test_a_whole_sheet_of_empty_rows_is_within_the_limit(tmp_path):
+    (tmp_path / "a.csv").write_text("item,text,label,note\na,b,c,d\n" + ",,,\n" * (2**20 - 2))
+    assert read_table(tmp_path / "a.csv", ["item", "label"], limits=LIMITS).height == 1
+
+
+def test_a_source_without_its_header_is_not_quoted(desk, slack):
+    rows = made_up().with_columns(text=pl.lit("카드 분실"), channel=pl.lit("text"))
+    rows.write_csv(desk.folder / "bare.csv", include_header=False)
+    said = desk.configure(source={"url": "bare.csv"}).refusal("run", "--week", "2024-W01")
+    assert "lacks the columns 'id', 'created_at'" in said
+    assert "카드" not in said + slack.messages[0]
+
+
+def test_ratings_without_a_header_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("urgent,normal\nurgent,urgent\nnormal,normal\n")
+    assert "starts with labels" in Desk(tmp_path).refusal("agree", tmp_path / "a.csv")
+
+
+def test_an_empty_template_beside_the_filled_sheet_is_passed_over(tmp_path):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet().write_row(0, 0, CELLS.columns)
+        CELLS.write_excel(book)
+    assert read(tmp_path / "book.xlsx").equals(CELLS)
+
+
+def test_no_output_replaces_its_own_input(desk):
+    source = desk.stock(made_up()).folder / "inquiries.parquet"
+    before = source.read_bytes(), desk.path.read_bytes()
+    options = ("--predicted", "verdict", "--actual", "verdict", "--costly", "urgent")
+    for arguments in (
+        ("dump", "labels", source),
+        ("report", "-o", desk.path),
+        ("export", source, "--reviewer", "first"),
+        ("score", source, *options, "--html", source),
+    ):
+        assert "Choose another name" in desk.refusal(*arguments)
+    assert (source.read_bytes(), desk.path.read_bytes()) == before
+
+
+def test_the_demo_leaves_an_audit_that_grew_out_of_it_alone(tmp_path, slack):
+    config = setup.prepare(tmp_path, "en")
+    assert setup.prepare(tmp_path, "ko") == config
+    config.write_text(config.read_text("utf-8").replace("inquiries.parquet", "ours.csv"), "utf-8")
+    with pytest.raises(AuditError, match="its config was edited"):
+        setup.prepare(tmp_path, "ko")
 
 
 def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):

@@ -24,7 +24,7 @@ from support.processes import (
     own_prefect,
 )
 from triage_audit import environment
-from triage_audit.audit import drawing
+from triage_audit.audit import pulling
 from triage_audit.errors import SourceError, SourceUnavailableError
 from triage_audit.flows import audits, naming, tasks
 
@@ -40,7 +40,7 @@ def artifacts(desk, job):
 @pytest.fixture
 def source_fails(monkeypatch):
     """Makes the next pulls raise the given errors. Returns a list that grows with each pull."""
-    pull, delays = drawing.Warehouse.pull, list(tasks.RETRY_SECONDS)
+    pull, delays = pulling.Warehouse.pull, list(tasks.RETRY_SECONDS)
     tasks.RETRY_SECONDS[:] = [0] * len(delays)  # in place, since the task holds this list
 
     def arrange(*errors):
@@ -52,7 +52,7 @@ def source_fails(monkeypatch):
                 raise errors[tries[-1]]
             return pull(*arguments)
 
-        monkeypatch.setattr(drawing.Warehouse, "pull", flaky)
+        monkeypatch.setattr(pulling.Warehouse, "pull", flaky)
         return tries
 
     yield arrange
@@ -158,6 +158,30 @@ def test_a_configured_server_that_cannot_be_used_is_named(desk, variable, says):
     assert len(output.splitlines()) == 1
 
 
+def test_a_cron_job_that_cannot_reach_prefect_alerts_once(desk, slack):
+    env = os.environ | {"PREFECT_API_URL": f"http://127.0.0.1:{services.free_port()}/api"}
+    for _ in range(2):
+        desk.spawn("collect", env=env).communicate()
+    [alert] = slack.messages
+    assert "could not finish (collect): The Prefect server" in alert
+    assert desk.json("status")["warnings"] == [alert]
+    desk("collect")
+    assert desk.json("status")["warnings"] == []
+
+
+def test_a_broken_config_alerts_from_cron_but_not_from_a_terminal(desk, slack):
+    desk.path.write_text("not toml")
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal):  # noqa: PTH123
+        desk.spawn("run", stderr=terminal).communicate()
+    desk.spawn("collect").communicate()
+    assert not slack.messages
+    desk.spawn("run").communicate()
+    [alert] = slack.messages
+    assert "could not run (weekly-audit)" in alert
+    assert "is not valid TOML" in alert
+
+
 def test_two_runs_at_once_on_a_new_prefect_home(tmp_path, slack):
     desk, env = Desk(tmp_path).stock(made_up()), own_prefect(tmp_path / "prefect")
     runs = [desk.spawn("run", "--week", WEEK, env=env) for _ in range(2)]
@@ -185,7 +209,7 @@ def test_a_kill_during_prefects_first_start_is_forgotten(tmp_path):
 LEAKY_RUNS = """
 import os, sys
 from polars.exceptions import PanicException
-from triage_audit.audit import drawing
+from triage_audit.audit import planning, sampler
 from triage_audit.errors import AuditError
 from triage_audit.flows import audits
 from triage_audit.flows.api import prefect_api
@@ -204,9 +228,9 @@ def panic(*arguments):
 with prefect_api():
     audits.weekly_audit(sys.argv[1], "2024-W01")
     for fault in (unexpected, caused, panic):
-        drawing._sample = fault
+        sampler.Sampler._sample = fault
         print(audits.weekly_audit(sys.argv[1], "2024-W02", return_state=True).message)
-    drawing.plan = unexpected
+    planning.plan = unexpected
     print(audits.backfill(sys.argv[1], "2024-W02", "2024-W02", return_state=True).message)
 """
 

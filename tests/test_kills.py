@@ -55,6 +55,8 @@ def contents(desk):
         (["change", "2024-W02", "new prompt"], 1),
         (["accept-baseline"], 1),
         (["erase", "an id"], 2),
+        (["run", "--week", "2024-W02", "--redraw"], 2),
+        (["import", "known.csv", "--reviewer", "lead", "--chosen", "random"], 1),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
@@ -66,6 +68,8 @@ def test_a_rerun_finishes_the_job(desk, monkeypatch, arguments, writes):
     for name in "ab":
         desk.label(name, "--week", "2024-W01")
     desk.sheet("a").write_csv("filled.csv")
+    known = desk.rows.slice(600, 300).sample(50, seed=0)
+    known.select("id", label="truth").write_csv("known.csv")
     desk.configure(alerts={"recall_floor": 0.5})
     arguments = [
         desk.ledger.items.filter(label="normal")["id"][0] if it == "an id" else it
@@ -81,7 +85,29 @@ def test_a_rerun_finishes_the_job(desk, monkeypatch, arguments, writes):
         kill_while_writing(desk, arguments, rng, writes)
         contents(desk)
         desk(*arguments)
-        assert contents(desk) == expected
+        # A second redraw is a new batch, and is announced as one.
+        compared = slice(-1 if "--redraw" in arguments else None)
+        assert contents(desk)[compared] == expected[compared]
+
+
+@pytest.mark.parametrize("command", ["spot-check", "calibrate"])
+def test_a_side_batch_is_drawn_whole_or_not_at_all(desk, command):
+    desk.stock(made_up()).configure(review={"reviewers": ["a", "b"]})("run", "--week", "2024-W01")
+    rng = random.Random(command)
+    for _ in range(KILLS):
+        kill_while_writing(desk, [command, "--size", "50"], rng, 1)
+        assert desk.ledger.batches["sampled"].to_list() == [50] * desk.ledger.batches.height
+        assert desk.ledger.items["open"].min() >= 1
+    assert "50 items" in desk(command, "--size", "50")
+
+
+def test_a_killed_link_leaves_exactly_one_that_works(desk):
+    desk("link", "first")
+    rng = random.Random(0)
+    for _ in range(KILLS):
+        kill_while_writing(desk, ["link", "first"], rng, 1)
+        with desk.audit.store.read() as tx:
+            assert tx.query("links")["revoked_at"].null_count() == 1
 
 
 def test_no_acknowledged_label_is_lost_with_the_server(desk):

@@ -19,6 +19,7 @@ from support.processes import (
     own_prefect,
 )
 from triage_audit import weeks
+from triage_audit.audit import planning
 from triage_audit.flows import schedules
 
 QUICK = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
@@ -30,7 +31,7 @@ def serve(desk):
 
 def with_recent_weeks(desk, count):
     """Stocks the last `count` weeks that were due, and returns them."""
-    due = schedules.due_week(desk.audit.config, weeks.now())
+    due = planning.due_week(desk.audit.config, weeks.now())
     first = weeks.shift(due, 1 - count)
     desk.stock(made_up(count + 2, first=weeks.shift(first, -1)))
     return weeks.week_range(first, due)
@@ -71,16 +72,16 @@ def api(prefect):
 )
 def test_a_week_is_due_on_monday_morning_in_the_audits_zone(tmp_path, now, due):
     config = Desk(tmp_path).configure(timezone="Asia/Seoul").audit.config
-    assert schedules.due_week(config, datetime.fromisoformat(now)) == due
+    assert planning.due_week(config, datetime.fromisoformat(now)) == due
 
 
 def test_missed_weeks_start_with_the_audit_and_are_limited(desk):
-    assert schedules.missed_weeks(desk.audit, "2024-W05") == ["2024-W05"]
+    assert planning.missed_weeks(desk.audit, "2024-W05") == ["2024-W05"]
     desk.stock(made_up(3))("run", "--week", "2024-W01")
     desk("run", "--week", "2024-W03")
-    assert schedules.missed_weeks(desk.audit, "2024-W04") == ["2024-W02", "2024-W04"]
-    assert schedules.missed_weeks(desk.audit, "2024-W01") == []
-    assert len(schedules.missed_weeks(desk.audit, "2026-W01")) == schedules.CATCH_UP_WEEKS
+    assert planning.missed_weeks(desk.audit, "2024-W04") == ["2024-W02", "2024-W04"]
+    assert planning.missed_weeks(desk.audit, "2024-W01") == []
+    assert len(planning.missed_weeks(desk.audit, "2026-W01")) == schedules.CATCH_UP_WEEKS
 
 
 def test_at_a_terminal_it_starts_its_own_prefect_and_catches_up(desk, slack):

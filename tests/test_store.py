@@ -1,8 +1,7 @@
 import gzip
 import json
-import os
-import resource
-import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import duckdb
@@ -10,7 +9,8 @@ import polars as pl
 import pytest
 
 from support.desk import Desk, made_up
-from triage_audit import sql
+from triage_audit import AuditError, sql, weeks
+from triage_audit.audit import links
 
 FIXTURES = Path(__file__).parent / "stores"
 GRAINS = {
@@ -20,6 +20,13 @@ GRAINS = {
     "inquiries": ["week", "id"],
     "assignments": ["token"],
     "label_events": ["number"],
+    "audit": ["code"],
+    "weeks": ["week"],
+    "decisions": ["number"],
+    "outbox": ["number"],
+    "links": ["digest"],
+    "erasures": ["id"],
+    "migrations": ["name"],
 }
 
 
@@ -38,7 +45,10 @@ def texts_anywhere(desk):
 
 
 def test_each_table_keeps_its_grain(history):
+    for arguments in [("erase", "INQ-100001"), ("link", "first")] * 2:
+        history(*arguments)
     with duckdb.connect(history.audit.store.path, read_only=True) as store:
+        assert {name for (name,) in store.sql("show tables").fetchall()} == set(GRAINS)
         for table, key in GRAINS.items():
             assert not pl.DataFrame(store.table(table)).select(key).is_duplicated().any(), table
 
@@ -47,6 +57,27 @@ def test_only_its_owner_can_read_the_store(desk):
     desk.stock(made_up())("run", "--week", "2024-W01")
     store = desk.audit.store
     assert [path.stat().st_mode & 0o077 for path in (store.folder, store.path)] == [0, 0]
+
+
+def test_a_restored_store_in_an_open_folder_is_private_too(history):
+    store = history.audit.store
+    store.folder.chmod(0o755)
+    store.path.chmod(0o644)
+
+    with history.audit.store.write() as tx:
+        tx.append("erasures", [{"id": "x", "erased_at": weeks.now()}])
+        tx._connection.commit()  # the log lasts from here to the end of the write
+        modes = {path.name: path.stat().st_mode & 0o077 for path in store.folder.glob("audit.*")}
+        tx._connection.begin()
+    assert modes == {"audit.duckdb": 0, "audit.duckdb.wal": 0}
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 5000, 300_000])
+def test_a_damaged_store_is_named_and_left_alone(history, kept_bytes):
+    path = history.audit.store.path
+    path.write_bytes(damaged := path.read_bytes()[:kept_bytes])
+    assert "cannot be used" in history.refusal("run", "--week", "2024-W23")
+    assert path.read_bytes() == damaged
 
 
 @pytest.mark.parametrize("number", range(1, len(sql.migrations()) + 1))
@@ -71,12 +102,15 @@ def test_a_store_of_every_format_opens_whole(tmp_path, number):
 
 
 def test_a_newer_store_is_refused_untouched(history):
-    path = history.audit.store.path
+    running = history.audit
+    path = running.store.path
     with history.audit.store.write() as tx:
         tx.append("migrations", [{"name": "from the future"}])
     before = path.read_bytes()
     for arguments in (["status"], ["collect"], ["erase", "x"]):
         assert "written by a newer release" in history.refusal(*arguments)
+    with pytest.raises(AuditError, match="written by a newer release"):
+        links.issue(running, "first")
     assert path.read_bytes() == before
 
 
@@ -139,19 +173,43 @@ def test_retention_drops_old_text_once_its_batch_is_due(history, days_pass):
     assert history.sheet()["text"].null_count() == 0
 
 
+def refusal_without_room(desk, *arguments, most_bytes=1000):
+    # Not `preexec_fn`: it forks, and a gRPC thread left by a Spark test can abort the fork.
+    limited = (
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, [{most_bytes}] * 2); "
+        "import triage_audit.__main__"
+    )
+    command = [sys.executable, "-B", "-c", limited, "--config", desk.path, *arguments]
+    full = subprocess.run(command, capture_output=True, text=True)
+    assert (full.returncode, full.stderr.count("\n")) == (1, 1), full.stderr
+    return full.stderr
+
+
+def test_a_file_that_cannot_be_written_keeps_its_old_content(desk):
+    before = desk.stock(made_up()).path.read_bytes()
+    arguments = ("init", desk.folder / "inquiries.parquet", "--force", "--tolerable-misses", "20")
+    assert "could not be written" in refusal_without_room(desk, *arguments, most_bytes=100)
+    assert desk.path.read_bytes() == before
+    assert len(list(desk.folder.iterdir())) == 2
+
+
+def test_collect_finishes_an_erasure_that_was_cut_short(desk):
+    secret = "4111 1111 1111 1111"
+    rows = made_up(1, 40).with_columns(
+        text=pl.when(pl.int_range(40) == 0).then(pl.lit(secret)).otherwise("text")
+    )
+    desk.stock(rows)("run", "--week", "2024-W01")
+    refusal_without_room(desk, "erase", rows["id"][0], most_bytes=100_000)
+    assert secret not in texts_anywhere(desk)
+    assert secret.encode() in stored_bytes(desk)
+    desk("collect")
+    assert secret.encode() not in stored_bytes(desk)
+
+
 def test_a_disk_that_takes_no_more_leaves_the_store_whole(desk):
     desk.stock(made_up())("run", "--week", "2024-W01")
     desk.sheet().write_csv(desk.folder / "filled.csv")
 
-    def no_room():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     arguments = ("import", desk.folder / "filled.csv", "--reviewer", "first")
-    # Under the limit, Python would leave truncated bytecode behind.
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
-    with desk.spawn(*arguments, preexec_fn=no_room, env=env) as full:
-        said = full.communicate()[0]
-    assert (full.returncode, said.count("\n")) == (1, 1), said
-    assert "cannot be used" in said
+    assert "cannot be used" in refusal_without_room(desk, *arguments)
     assert "Stored 50 labels" in desk(*arguments)

@@ -148,6 +148,20 @@ def test_a_backfill_goes_on_past_a_broken_week_and_sends_one_summary(desk, slack
     assert len(slack.messages) == 2
 
 
+def test_a_backfill_draws_what_weekly_runs_would(desk, tmp_path_factory):
+    other = Desk(tmp_path_factory.mktemp("weekly"))
+    for each in (desk, other):
+        each.stock(made_up(15))("run", "--week", "2024-W03")
+        each.label()
+        each("erase", *made_up(15)["id"][:200])
+    desk("backfill", "2024-W01", "2024-W15")
+    for week in range(1, 16):
+        other("run", "--week", f"2024-W{week}")
+    assert desk.ledger.items.drop("token", "answered_at").equals(
+        other.ledger.items.drop("token", "answered_at")
+    )
+
+
 def test_late_rows_are_reported_and_an_unlabelled_batch_can_be_redrawn(desk, slack):
     rows = made_up(2)
     desk.stock(rows.filter(pl.int_range(pl.len()) >= 30))(*WEEK)

@@ -22,6 +22,10 @@ class SourceUnavailableError(SourceError):
     """The source did not answer; another try may succeed."""
 
 
+class PrefectError(AuditError):
+    """Prefect could not be used, so no flow was there to send word of it."""
+
+
 def explain(error: BaseException) -> str:
     """One line that is safe to show or log: a library's own message may quote the data."""
     if isinstance(error, AuditError):

@@ -4,8 +4,9 @@ A DuckDB writer shuts out every other process, so nothing slow may happen inside
 `write`.
 """
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,12 @@ from triage_audit.errors import AuditError
 
 _LOCK_SECONDS = 300
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "1GB"}
+_UNUSABLE = (
+    duckdb.FatalException,
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.TransactionException,
+)
 
 
 class Transaction:
@@ -59,7 +66,8 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "audit.duckdb"
-        self._is_current = False
+        self._erasing = folder / "erasing"
+        self._is_migrated = False
 
     @contextmanager
     def lock(self, name: str, *, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
@@ -80,6 +88,7 @@ class Store:
         """A store that does not exist yet reads as an empty one, and is not created."""
         if self.path.exists():
             with self._guarded(), _connect(self.path, read_only=True) as connection:
+                self._format(connection)
                 yield Transaction(connection)
         else:
             with duckdb.connect() as connection:
@@ -90,67 +99,100 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """All of the block's changes are stored, or none."""
-        with self._guarded(), _connect(self.path) as connection:
-            connection.begin()
+        with self._guarded(), self._writing() as connection:
             yield Transaction(connection)
-            connection.commit()
 
-    def compact(self) -> None:
-        """Rewrite the file, so that erased text does not linger in its unused blocks."""
+    @contextmanager
+    def erase(self) -> Iterator[Transaction]:
+        """As `write`; then the file is rewritten, or the text would linger in its unused blocks."""
         with self._guarded():
+            self._erasing.touch(0o600)
+            with self._writing() as connection:
+                yield Transaction(connection)
             with _connect(self.path) as connection:
                 connection.execute("checkpoint")
             with self._replacement() as connection:
                 quoted = str(self.path).replace("'", "''")
                 connection.execute(sql.read("store/copy_store").format(path=quoted))
+            self._erasing.unlink()
+
+    @property
+    def is_erasure_unfinished(self) -> bool:
+        return self._erasing.exists()
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         with self.lock("store"):
             try:
-                if not self._is_current:
+                if not (self._is_migrated and self.path.exists()):
                     self._migrate()
                 yield
-            except (
-                duckdb.IOException,
-                duckdb.FatalException,
-                duckdb.TransactionException,
-            ) as error:
+            except _UNUSABLE as error:
                 cause = str(error).splitlines()[0]
                 if "No space left" in cause:
                     cause = "the disk is full. Free some space and run the command again"
                 raise AuditError(f"The store {self.path} cannot be used: {cause}.") from None
 
     @contextmanager
+    def _writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with _private_files(), _connect(self.path) as connection:
+            connection.begin()
+            self._format(connection)
+            yield connection
+            connection.commit()
+
+    @contextmanager
     def _replacement(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """A new database that takes the store's place only once it is whole."""
         scratch = self.folder / "replacement.duckdb"
-        for leftover in self.folder.glob("replacement.duckdb*"):
-            leftover.unlink()
-        with _connect(scratch) as connection:
-            scratch.chmod(0o600)
-            yield connection
-            connection.execute("checkpoint")
-        scratch.replace(self.path)
+
+        def clear() -> None:
+            for leftover in (scratch, scratch.with_suffix(".duckdb.wal")):
+                leftover.unlink(missing_ok=True)
+
+        clear()
+        try:
+            with _private_files(), _connect(scratch) as connection:
+                yield connection
+                connection.execute("checkpoint")
+            scratch.replace(self.path)
+        finally:
+            clear()
+
+    def _format(self, connection: duckdb.DuckDBPyConnection) -> int:
+        """Asked in every transaction: a newer release may migrate under a running `serve`."""
+        [(applied,)] = connection.execute(sql.read("store/format")).fetchall()
+        if applied > len(sql.migrations()):
+            raise AuditError(
+                f"The store {self.path} was written by a newer release (format {applied}). "
+                "Upgrade triage-audit; the store was not changed."
+            )
+        return int(applied)
 
     def _migrate(self) -> None:
         if not self.path.exists():
             with self._replacement() as connection:
                 connection.execute(sql.read("store/create_format"))
         with _connect(self.path, read_only=True) as connection:
-            [(applied,)] = connection.sql(sql.read("store/format")).fetchall()
-        if applied > len(sql.migrations()):
-            raise AuditError(
-                f"The store {self.path} was written by a newer release (format {applied}). "
-                "Upgrade triage-audit; the store was not changed."
-            )
+            applied = self._format(connection)
+        if self.path.stat().st_mode & 0o077:  # as after a copy or a restore
+            with suppress(OSError):
+                self.path.chmod(0o600)
         for name in sql.migrations()[applied:]:
-            with _connect(self.path) as connection:
-                connection.begin()
+            with self._writing() as connection:
                 connection.execute(sql.read(name))
                 Transaction(connection).append("migrations", [{"name": name}])
-                connection.commit()
-        self._is_current = True
+        self._is_migrated = True
+
+
+@contextmanager
+def _private_files() -> Iterator[None]:
+    """DuckDB's log holds customer text too, and a folder that we did not make may be open."""
+    usual = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(usual)
 
 
 def _connect(path: Path, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:

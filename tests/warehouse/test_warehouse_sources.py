@@ -13,6 +13,7 @@ from support.services import need
 from support.sources import WEEK, given, ids, pull
 from triage_audit.errors import SourceError
 from triage_audit.warehouse import engine, queries
+from triage_audit.warehouse.relation import Relation
 
 ROWS = given(("a",), ("b",))
 
@@ -203,6 +204,6 @@ def test_a_wrong_bigquery_url_is_explained(bigquery):
 
 
 def test_a_bigquery_table_may_name_its_project():
-    assert engine.relation("bigquery", "my-project.support.triaged", None).replace("`", "") == (
+    assert Relation.of("bigquery", "my-project.support.triaged", None).sql.replace("`", "") == (
         "my-project.support.triaged"
     )

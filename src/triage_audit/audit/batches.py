@@ -43,12 +43,12 @@ def add_batch(
 def add_items(tx: Transaction, identity: Identity, batch: str, inquiries: pl.DataFrame) -> None:
     tokens = pl.Series([identity.token() for _ in range(inquiries.height)], dtype=pl.String)
     items = inquiries.drop("position").with_columns(batch=pl.lit(batch), token=tokens)
-    tx.append("items", without_erased(tx, items))
+    tx.append("items", without_erased(items, tx.query("erasures")["id"]))
 
 
-def without_erased(tx: Transaction, inquiries: pl.DataFrame) -> pl.DataFrame:
+def without_erased(inquiries: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
     """Text that was erased once does not come back with a later pull."""
-    is_erased = pl.col("id").is_in(tx.query("erasures")["id"].implode())
+    is_erased = pl.col("id").is_in(erased.implode())
     return inquiries.with_columns(pl.when(~is_erased).then("text").alias("text"))
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,8 +10,10 @@ from typing import Self
 import numpy as np
 
 from triage_audit import config as configuration
+from triage_audit import environment
 from triage_audit.config import Config
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.patterns import matching
 from triage_audit.names import find_value
 from triage_audit.store import Store, Transaction
 
@@ -70,6 +73,12 @@ class Audit:
             tx.execute("delete_audit")
             tx.append("audit", [row])
         return Identity(row["code"], row["seed"] if self.config.seed is None else self.config.seed)
+
+    def depends_on(self, file: Path) -> bool:
+        own = [self.path, self.store.path]
+        with suppress(AuditError):  # the source is not a file
+            own += matching(environment.expand(self.config.source.url), self.folder)
+        return any(path.is_file() and path.samefile(file) for path in own)
 
     def lead(self, name: str) -> str:
         leads = self.config.review.leads

@@ -8,9 +8,9 @@ from triage_audit.errors import AuditError
 from triage_audit.store import Transaction
 
 
-def record_implied(audit: Audit, tx: Transaction) -> Timeline:
+def record_implied(ledger: Ledger, tx: Transaction) -> Timeline:
     """Store a changed floor, and the baseline once it stands, so that later events leave them."""
-    timeline = Timeline(Ledger.within(audit, tx))
+    timeline = Timeline(ledger)
     tx.append("decisions", [{**row, "recorded_at": weeks.now()} for row in timeline.unrecorded])
     return timeline
 
@@ -21,7 +21,7 @@ def accept_baseline(audit: Audit, first_week: str | None, note: str | None) -> s
     The default is the week in which the present drift began, or else the next week.
     """
     with audit.store.write() as tx:
-        timeline = record_implied(audit, tx)
+        timeline = record_implied(Ledger.within(audit, tx), tx)
         if not timeline.ledger.judged:
             raise AuditError("There is no baseline to replace: no week is closed and labelled yet.")
         first_week = first_week or timeline.current.began or timeline.next_week

@@ -32,17 +32,16 @@ def people(audit: Audit) -> list[str]:
 
 def issue(audit: Audit, name: str) -> str:
     """A new secret for a person, in place of any earlier one."""
-    person, secret = revoke(audit, name), secrets.token_urlsafe(24)
+    person, secret = _person(audit, name), secrets.token_urlsafe(24)
     with audit.store.write() as tx:
+        tx.execute("revoke_links", person=person, at=weeks.now())
         link = {"digest": _digest(secret), "person": person}
         tx.append("links", [{**link, "created_at": weeks.now(), "revealed_at": weeks.now()}])
     return secret
 
 
 def revoke(audit: Audit, name: str) -> str:
-    person = find_value(name, people(audit))
-    if person is None:
-        raise AuditError(f"{name!r} is not a reviewer or a lead. {suggest(name, people(audit))}")
+    person = _person(audit, name)
     with audit.store.write() as tx:
         tx.execute("revoke_links", person=person, at=weeks.now())
     return person
@@ -62,6 +61,12 @@ def visitor(audit: Audit, tx: Transaction, secret: str) -> Visitor | None:
             review = audit.config.review
             return Visitor(person, person in review.leads, person in review.reviewers, revealed_at)
     return None
+
+
+def _person(audit: Audit, name: str) -> str:
+    if person := find_value(name, people(audit)):
+        return person
+    raise AuditError(f"{name!r} is not a reviewer or a lead. {suggest(name, people(audit))}")
 
 
 def _digest(secret: str) -> str:

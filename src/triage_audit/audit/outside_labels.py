@@ -10,10 +10,10 @@ from typing import Literal
 import polars as pl
 
 from triage_audit import weeks
-from triage_audit.audit import assigning, batches, decisions, drawing, recording
+from triage_audit.audit import assigning, batches, decisions, pulling, recording
 from triage_audit.audit.context import Audit
-from triage_audit.audit.exchange import Imported, Problems, read_labels
 from triage_audit.audit.history import week_of_inquiry
+from triage_audit.audit.label_files import Imported, Problems, read_labels
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.recording import Entry, Recorder, RefusedError
 from triage_audit.errors import AuditError
@@ -44,7 +44,7 @@ def import_outside(audit: Audit, path: Path, name: str, chosen: Chosen) -> Impor
     counts = _sound_counts(audit, warehouse, sorted(set(week_of.values()))) if is_sample else {}
     kind = "imported" if is_sample else "unsampled"
     with audit.store.write() as tx:
-        decisions.record_implied(audit, tx)
+        decisions.record_implied(Ledger.within(audit, tx), tx)
         for (week,), items in found.group_by("week"):
             _add(audit, tx, kind, week, items.drop("week"), person, counts.get(week), chosen)
         ledger = Ledger.within(audit, tx)
@@ -69,7 +69,7 @@ def _sound_counts(audit: Audit, warehouse: Warehouse, labelled: list[str]) -> di
         for week in weeks.week_range(labelled[0], labelled[-1])
     ]
     pulled = warehouse.pull(periods, labelled, None)
-    for week, problems in drawing.gate(audit, labelled, pulled).items():
+    for week, problems in pulling.gate(audit, labelled, pulled).items():
         if problems:
             raise AuditError(f"Nothing was imported: in {week}, {'; '.join(problems)}.")
     return {week: pulled.counts[week] for week in labelled}
@@ -104,7 +104,7 @@ def _add(
             "use --chosen random."
         )
     if tx.query("batches", batch=week).is_empty():
-        drawing.record_week(tx, week, counts, [], is_accepted=False)
+        pulling.record_week(tx, week, counts, [], is_accepted=False)
     tx.execute("delete_strata", batch=name)
     strata = [
         {"batch": name, "stratum": number, "size": size, "pulled": size}

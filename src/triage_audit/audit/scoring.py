@@ -97,6 +97,9 @@ def _wide(table: pl.DataFrame, where: str) -> pl.DataFrame:
     keys = {name: set(map(value_key, it)) for name, it in used.items() if len(it) <= MAX_CLASSES}
     few = {name: it for name, it in keys.items() if not len(it) == table.height > 5}
     raters = [name for name in few if any(few[name] & few[other] for other in few if other != name)]
+    # Raters and classes may both be called 1 and 2, or A and B.
+    if raters and all(len(name) > 1 and value_key(name) in few[name] for name in raters):
+        raise AuditError(f"{where} starts with labels. Put the raters' names in a row above them.")
     ratings = cells.select(ROW, *map(by_name, raters or few))
     ratings = ratings.unpivot(index=ROW, variable_name="#rater", value_name="#label")
     return ratings.select(ROW, item=ROW, rater="#rater", label=pl.col("#label").cast(pl.String))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from triage_audit import label_studio
-from triage_audit.audit import collecting, studio_answers
+from triage_audit.audit import health, studio_answers
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.studio_answers import Assignments
@@ -37,9 +37,9 @@ def exchange(audit: Audit) -> Exchange:
         with safely(), audit.store.lock("label-studio"):
             done = _exchange(audit, settings)
     except AuditError as error:
-        collecting.note_health(audit, _JOB, str(error))
+        health.note(audit, _JOB, str(error))
         return Exchange([_("Label Studio was left out: {cause}.", cause=str(error).rstrip("."))])
-    collecting.note_health(audit, _JOB, None)
+    health.note(audit, _JOB, None)
     return done
 
 

@@ -37,7 +37,7 @@ def record(audit: Audit, reviewer: str, tasks: Sequence[Task]) -> tuple[int, lis
         by_token[task.token].append(task)
     problems: dict[int, Problem] = {}
     with audit.store.write() as tx:
-        ledger = decisions.record_implied(audit, tx).ledger
+        ledger = decisions.record_implied(Ledger.within(audit, tx), tx).ledger
         known = assignments(ledger, tx)
         recorder = Recorder(ledger, tx, reviewer, _CHANNEL)
         for token, copies in by_token.items():

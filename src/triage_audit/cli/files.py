@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage_audit.cli.common import FILE, Command, json_option, print_json
+from triage_audit.errors import AuditError
 from triage_audit.i18n import Language, speaking
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def agree(file: Path, **output: Any) -> None:
     from triage_audit.audit import scoring
     from triage_audit.files.tables import read_table
 
-    table = read_table(file, scoring.LONG_FORM)
+    table = read_table(file, scoring.LONG_FORM, is_required=False)
     _show("agree", file, lambda: scoring.agree(table, file.name), **output)
 
 
@@ -61,10 +62,12 @@ def _show(
     html: Path | None,
     language: Language,
 ) -> None:
+    if html and html.exists() and html.samefile(file):
+        raise AuditError(f"--html would replace {file} itself. Choose another name.")
     with speaking(language):
         found = find()
         if html:
-            from triage_audit.files.sheets import save
+            from triage_audit.files.saving import save
             from triage_audit.report import pages
 
             save(html, pages.file_report(kind, file.name, found, language).encode())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage_audit.cli.common import FILE, count, json_option, print_json, week_range, with_audit
+from triage_audit.errors import AuditError
 
 if TYPE_CHECKING:
     from triage_audit.audit.context import Audit
@@ -44,11 +45,12 @@ def report(
     if as_json:
         print_json(found)
         return
-    from triage_audit.files.sheets import save
+    from triage_audit.files.saving import save
     from triage_audit.report import pages, terminal
 
     name = "report.html" if audit.path.stem == "audit" else f"{audit.path.stem}-report.html"
     output = output or audit.folder / name
+    _protect(audit, output)
     save(output, pages.audit_report(ledger, found).encode())
     terminal.show_verdict(found)
     click.echo(f"\nWrote {output}")
@@ -103,9 +105,15 @@ def dump(audit: "Audit", table: str, file: Path, first: str | None, last: str | 
     from triage_audit.audit.ledger import Ledger
     from triage_audit.files.sheets import write_table
 
+    _protect(audit, file)
     frame = getattr(Frames(Ledger.read(audit), first, last), table)()
     write_table(file, frame, prose=["text"])
     click.echo(f"Wrote {count(frame.height, 'row')} to {file}.")
+
+
+def _protect(audit: "Audit", output: Path) -> None:
+    if output.is_file() and audit.depends_on(output):
+        raise AuditError(f"{output} is the audit's source, config or store. Choose another name.")
 
 
 commands = [status, report, compare, dump]

@@ -62,6 +62,7 @@ def init(
     import tzlocal
 
     from triage_audit.config import loading, writing
+    from triage_audit.files.saving import save
     from triage_audit.warehouse.proposal import propose
 
     if path.exists() and not force:
@@ -95,7 +96,7 @@ def init(
         floor=misses and round(1 - misses / 100, 4),
     )
     loading.parse(text, "The proposed config")
-    path.write_text(text, encoding="utf-8")
+    save(path, text.encode(), is_private=False)
     click.echo(f"\nWrote {path}. Read it, then: triage-audit run")
     if writing.PASSWORD in url:
         click.echo(f"The password is not in it: set {writing.PASSWORD} in the environment.")

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from triage_audit.config.schema import Config, Section
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.limits import Limits
 from triage_audit.files.text import read_text
 
 
@@ -19,7 +20,7 @@ def load(path: Path) -> Config:
             f"There is no {path}. Write one with `triage-audit init SOURCE`, "
             "or point to yours with --config."
         )
-    return parse(read_text(path, limit=2**20), str(path))
+    return parse(read_text(path, Limits(2**20)), str(path))
 
 
 def parse(text: str, where: str) -> Config:

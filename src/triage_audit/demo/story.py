@@ -12,7 +12,7 @@ from triage_audit.audit.findings import findings
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.recording import CAUSES, Entry, Recorder
 from triage_audit.demo.setup import DRIFT_AFTER, WEEKS
-from triage_audit.files.sheets import save
+from triage_audit.files.saving import save
 from triage_audit.flows import audits
 from triage_audit.i18n import speaking
 from triage_audit.metrics.alarm import BASELINE_WEEKS

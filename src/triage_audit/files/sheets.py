@@ -1,31 +1,17 @@
 """Writing tables for people and tools. Users' text stays text in a spreadsheet."""
 
 import io
-import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from triage_audit.errors import AuditError
+from triage_audit.files.saving import save
 from triage_audit.i18n import _
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = r"(?i)^\s*([\d\s.,:/$€£₩%()+-]*\d[\d\s.,:/%()+-]*(e[+-]?\d+|[ap]m)?|true|false)\s*$"
-
-
-def save(path: Path, content: bytes) -> None:
-    """Replace `path` in one step with a file that only its owner can read."""
-    if not path.parent.is_dir():
-        raise AuditError(f"There is no folder {path.parent}.")
-    handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-        Path(scratch).replace(path)
-    finally:
-        Path(scratch).unlink(missing_ok=True)
 
 
 def write_table(path: Path, frame: pl.DataFrame, *, prose: Sequence[str] = ()) -> None:

@@ -1,4 +1,4 @@
-"""The one reader of CSV, XLSX, JSON Lines and Parquet files."""
+"""The one reader of CSV, workbook, JSON and Parquet files."""
 
 import csv
 import zipfile
@@ -8,34 +8,42 @@ from pathlib import Path
 import polars as pl
 
 from triage_audit.errors import AuditError, suggest
-from triage_audit.files import formats
-from triage_audit.files.formats import MAX_BYTES
-from triage_audit.files.formats import ROW as ROW
-from triage_audit.files.text import check_size, read_text
+from triage_audit.files import delimited, records, workbooks
+from triage_audit.files.headers import ROW as ROW
+from triage_audit.files.limits import Limits
 from triage_audit.names import find_column
 
 _PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
+_DEFAULT_LIMITS = Limits()
 
 
-def read_table(path: Path, expected: Sequence[str] = (), *, limit: int = MAX_BYTES) -> pl.DataFrame:
+def read_table(
+    path: Path,
+    expected: Sequence[str] = (),
+    *,
+    is_required: bool = True,
+    limits: Limits = _DEFAULT_LIMITS,
+) -> pl.DataFrame:
     """The file's table with a `ROW` column and without empty rows.
 
-    The `expected` column names help to find the header and the sheet. Cells of CSV and XLSX
-    files stay text, so that ids keep every digit.
+    The `expected` column names find the header and the sheet. Unless the file is Parquet, cells
+    stay text, so that ids keep every digit.
     """
     if not path.is_file():
         raise AuditError(f"There is no file {path}.")
+    limits.check_size(path, path.stat().st_size)
     try:
         match path.suffix.lower():
             case ".parquet" | ".pq":
-                check_size(path, path.stat().st_size, limit)
-                frame = pl.read_parquet(path, glob=False).with_row_index(ROW, 1)
-            case ".xlsx" | ".xlsm":
-                frame = formats.read_workbook(path, expected, limit)
+                rows = pl.scan_parquet(path, glob=False)
+                limits.check_rows(path, rows.select(pl.len()).collect().item())
+                frame = rows.collect().with_row_index(ROW, 1)
+            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+                frame = workbooks.read(path, expected, is_required, limits)
             case ".jsonl" | ".ndjson" | ".json":
-                frame = formats.read_json(path, read_text(path, limit=limit))
+                frame = records.read(path, limits)
             case _:
-                frame = formats.read_csv(path, read_text(path, limit=limit), expected)
+                frame = delimited.read(path, expected, is_required, limits)
     except (pl.exceptions.PolarsError, zipfile.BadZipFile, csv.Error):
         raise AuditError(
             f"{path.name} cannot be read as {path.suffix or 'CSV'}: it is damaged, protected by "
@@ -46,7 +54,10 @@ def read_table(path: Path, expected: Sequence[str] = (), *, limit: int = MAX_BYT
     blank = frame
     for name in frame.columns[1:]:  # after the first column, few rows are left to look at
         blank = blank.filter(as_text(blank, name).is_null())
-    return frame.filter(~pl.col(ROW).is_in(blank[ROW].implode())) if blank.height else frame
+    if blank.height:
+        frame = frame.filter(~pl.col(ROW).is_in(blank[ROW].implode()))
+    limits.check_rows(path, frame.height)
+    return frame
 
 
 def column(columns: Sequence[str], name: str, where: str) -> str:
@@ -54,9 +65,7 @@ def column(columns: Sequence[str], name: str, where: str) -> str:
     columns = [other for other in columns if other != ROW]
     if found := find_column(name, columns):
         return found
-    # A file that lacks its header would put an inquiry here.
-    names = [other for other in columns if len(other) <= 30 and other.count(" ") <= 2]
-    raise AuditError(f"{where} has no column {name!r}. {suggest(name, names) if names else ''}")
+    raise AuditError(f"{where} has no column {name!r}. {suggest(name, columns)}")
 
 
 def as_text(frame: pl.DataFrame, name: str) -> pl.Expr:

@@ -5,23 +5,16 @@ from pathlib import Path
 import charset_normalizer
 
 from triage_audit.errors import AuditError
+from triage_audit.files.limits import Limits
 
 _SURE = ["utf_8", "euc_kr"]
 """Bytes are not valid in these by accident, however unlikely the text looks."""
 _ENCODINGS = [*_SURE, "utf_16", "cp949", "cp1252"]
 
 
-def check_size(path: Path, size: int, limit: int) -> None:
-    if size > limit:
-        raise AuditError(
-            f"{path.name} holds {size / 2**20:,.0f} MB; the limit is {limit / 2**20:,.0f} MB. "
-            "Split it, or save it as Parquet."
-        )
-
-
-def read_text(path: Path, *, limit: int) -> str:
+def read_text(path: Path, limits: Limits) -> str:
     """The file's text, with every line ending in a line feed."""
-    check_size(path, path.stat().st_size, limit)
+    limits.check_size(path, path.stat().st_size)
     readings = charset_normalizer.from_path(
         path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
     )

@@ -11,7 +11,7 @@ from triage_audit.audit import wording
 from triage_audit.i18n import Language, _, ngettext
 from triage_audit.metrics.labels import ITEM
 from triage_audit.plain import Json
-from triage_audit.report import tables, words
+from triage_audit.report import glossary, tables, words
 
 if TYPE_CHECKING:
     from triage_audit.audit.ledger import Ledger
@@ -29,7 +29,11 @@ def templates(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(_=_, ngettext=ngettext, tables=tables, words=words, wording=wording)
+    environment.globals.update(
+        _=_,
+        ngettext=ngettext,
+    )
+    environment.globals.update(glossary=glossary, tables=tables, words=words, wording=wording)
     environment.tests["thin"] = words.is_thin
     return environment
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from triage_audit.i18n import _, ngettext
 from triage_audit.plain import Json
-from triage_audit.report import tables, words
+from triage_audit.report import glossary, tables, words
 
 _MOST_ROWS = 8
 
@@ -41,7 +41,7 @@ def show_verdict(findings: Json) -> None:
 def show_score(figures: Json) -> None:
     _show_cells(figures)
     click.echo()
-    _show_rows(words.metric_rows(figures))
+    _show_rows(glossary.metric_rows(figures))
     observed, expected = (
         words.number(figures[name]["value"], name) for name in ("observed", "expected")
     )
@@ -60,7 +60,7 @@ def show_score(figures: Json) -> None:
 
 def show_agreement(figures: Json) -> None:
     click.echo(words.agreement_basis(figures))
-    _show_rows(words.agreement_rows(figures))
+    _show_rows(glossary.agreement_rows(figures))
     click.echo()
     for table in tables.agreement_tables(figures):
         show_table(table)
@@ -119,7 +119,7 @@ def _show_cells(figures: Json) -> None:
     )
 
 
-def _show_rows(rows: Iterable[words.Row]) -> None:
+def _show_rows(rows: Iterable[glossary.Row]) -> None:
     header = ["", _("Value"), _("95% interval")]
     show_table([header, *([row.title, row.value, row.interval] for row in rows)])
 

@@ -3,6 +3,7 @@
 import importlib
 import re
 import threading
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, suppress
@@ -12,9 +13,6 @@ from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
-import sqlglot
-from sqlglot import TokenType, exp
-from sqlglot.errors import SqlglotError
 
 from triage_audit import environment
 from triage_audit.errors import AuditError, SourceError, SourceUnavailableError, explain
@@ -29,7 +27,6 @@ _MODULES = {
     "snowflake": "snowflake",
     "bigquery": "bigquery",
 }
-_QUERY_STARTS = ("select", "with", "from", "table", "values", "(")
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,8 @@ def connect(url: str, folder: Path) -> Connection:
             f"The source should be a file, or start with {'://, '.join(_MODULES)}://."
         )
     try:
-        driver = importlib.import_module(f"{__package__}.{module}")
+        with warnings.catch_warnings(action="ignore"):  # PySpark's are about pandas, unused here
+            driver = importlib.import_module(f"{__package__}.{module}")
     except ImportError:
         raise SourceError(
             f"A {scheme}:// source needs its driver. In triage-audit's folder, run: "
@@ -73,32 +71,6 @@ def connect(url: str, folder: Path) -> Connection:
         ) from None
     connection: Connection = driver.connect(url)
     return connection
-
-
-def relation(dialect: str, table: str | None, query: str | None) -> str:
-    """What follows FROM. A user's query is passed on as written, as a subquery."""
-    if query:
-        return f"({_one_select(query, dialect)}\n)"
-    if not table:
-        raise SourceError("A database needs source.table or source.query (with init, --table).")
-    with suppress(SqlglotError, ValueError):
-        if not (name := exp.to_table(table, dialect=dialect)).alias:
-            return name.sql(dialect)
-    return exp.to_identifier(table, quoted=True).sql(dialect)
-
-
-def _one_select(query: str, dialect: str) -> str:
-    """Only the words are read, so that an engine's rarer syntax still passes."""
-    try:
-        words = sqlglot.tokenize(query, dialect)
-    except SqlglotError:
-        raise SourceError("source.query has a quote or a comment that never closes.") from None
-    while words and words[-1].token_type == TokenType.SEMICOLON:
-        query = query[: words.pop().start]
-    is_several = any(word.token_type == TokenType.SEMICOLON for word in words)
-    if is_several or not words or words[0].text.lower() not in _QUERY_STARTS:
-        raise SourceError("source.query must be one SELECT: the source is only ever read.")
-    return query
 
 
 def to_polars(rows: pa.Table | pa.RecordBatch) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """Files as a source. Typed Parquet is queried in place; the rest is read and typed first."""
 
 import glob
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -9,53 +8,37 @@ from sqlglot import exp
 
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
+from triage_audit.files.patterns import matching
 from triage_audit.files.tables import ROW, as_text, by_name, column, read_table
 from triage_audit.files.values import instants, numbers
 from triage_audit.warehouse.duck import STAGED
+from triage_audit.warehouse.relation import Relation
 from triage_audit.weeks import Period
-
-
-@dataclass(frozen=True)
-class Files:
-    relation: str
-    staged: pl.DataFrame | None = None
-    undated: int = 0
-    """Rows without a readable time, which belong to no week."""
-
-
-def matching(url: str, folder: Path) -> list[Path]:
-    exact = folder / Path(url).expanduser()
-    if exact.is_file():
-        return [exact]
-    names = glob.glob(str(Path(url).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
-    # Excel keeps a lock file, ~$name.xlsx, beside an open workbook.
-    paths = [folder / name for name in sorted(names) if not Path(name).name.startswith("~$")]
-    if paths := [path for path in paths if path.is_file()]:
-        return paths
-    hint = " For a folder, give a pattern such as exports/*.csv." if exact.is_dir() else ""
-    raise SourceError(f"No file matches {exact}.{hint}")
 
 
 def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq")
 
 
-def parquet_relation(paths: list[Path]) -> str:
+def _parquet_relation(paths: list[Path]) -> Relation:
     names = ", ".join(exp.Literal.string(glob.escape(str(path))).sql("duckdb") for path in paths)
-    return f"read_parquet([{names}], union_by_name = true)"
+    return Relation(f"read_parquet([{names}], union_by_name = true)")
 
 
-def open_files(url: str, folder: Path, config: Config, window: Period) -> Files:
+def open_files(
+    url: str, folder: Path, config: Config, window: Period
+) -> tuple[Relation, pl.DataFrame | None]:
+    """The relation, and the rows to stage for it unless DuckDB reads the files itself."""
     paths = matching(url, folder)
     if all(is_parquet(path) and _is_typed(path, config) for path in paths):
-        return Files(parquet_relation(paths))
+        return _parquet_relation(paths), None
     time = by_name(config.source.columns.time)
     frames, undated = [], 0
     for path in paths:
         rows = _typed(path, config)
         undated += rows[config.source.columns.time].null_count()
         frames.append(rows.filter(time.is_between(window.start, window.end, closed="left")))
-    return Files(STAGED, pl.concat(frames), undated)
+    return Relation(STAGED, undated), pl.concat(frames)
 
 
 def _is_typed(path: Path, config: Config) -> bool:

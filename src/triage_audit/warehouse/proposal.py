@@ -10,11 +10,13 @@ import polars as pl
 
 from triage_audit import environment
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.patterns import matching
 from triage_audit.files.tables import ROW, as_text, read_table
 from triage_audit.files.values import instants, numbers
 from triage_audit.names import column_key, find_value, value_key
 from triage_audit.warehouse import engine, file_source
 from triage_audit.warehouse.queries import render
+from triage_audit.warehouse.relation import Relation
 
 _ROWS = 20_000
 _MOST_CLASSES = 20
@@ -123,13 +125,13 @@ def propose(url: str, table: str | None, query: str | None, costly: str | None) 
 
 def _first_rows(url: str, table: str | None, query: str | None) -> pl.DataFrame:
     if not engine.is_database(url):
-        path = file_source.matching(url, Path())[0]
+        path = matching(url, Path())[0]
         if file_source.is_parquet(path):
             return pl.scan_parquet(path, glob=False).head(_ROWS).collect().with_row_index(ROW, 1)
         return read_table(path).head(_ROWS)
 
     def head(opened: engine.Engine) -> pl.DataFrame:
-        relation = engine.relation(opened.dialect, table, query)
+        relation = Relation.of(opened.dialect, table, query)
         rows = opened.run(render("head", opened, relation, {}, rows=_ROWS)).read_all()
         return engine.to_polars(rows).with_row_index(ROW, 1)
 

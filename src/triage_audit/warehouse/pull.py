@@ -15,6 +15,7 @@ from triage_audit.errors import SourceError
 from triage_audit.warehouse import duck, engine, file_source, sample
 from triage_audit.warehouse.counts import Counts, summarise
 from triage_audit.warehouse.queries import Queries
+from triage_audit.warehouse.relation import Relation
 from triage_audit.warehouse.rows import as_inquiries, in_utc
 from triage_audit.weeks import Period
 
@@ -46,14 +47,11 @@ class Warehouse:
 
     def __init__(self, config: Config, folder: Path) -> None:
         self._config, self._folder = config, folder
-        self._undated = 0
 
     def pull(self, periods: Sequence[Period], wanted: Collection[str], salt: str | None) -> Pull:
         """Count consecutive `periods`. With a `salt`, also sample the `wanted` ones."""
         window = Period("window", periods[0].start, periods[-1].end)
-        pull = self._using(window, lambda queries: self._pull(queries, periods, wanted, salt))
-        pull.undated = self._undated
-        return pull
+        return self._using(window, lambda queries: self._pull(queries, periods, wanted, salt))
 
     def find(self, ids: Sequence[str]) -> pl.DataFrame:
         """The inquiries with these ids, each with its earliest verdict."""
@@ -71,25 +69,21 @@ class Warehouse:
     def _using(self, window: Period, work: Callable[[Queries], T]) -> T:
         source = self._config.source
         url = environment.expand(source.url)
-        files = None
+        relation: Relation | None = None
 
         def connection() -> engine.Connection:
-            nonlocal files
+            nonlocal relation
             if engine.is_database(url):
                 return engine.connect(url, self._folder)
             if source.table or source.query:
                 raise SourceError("source.table and source.query are for databases, not files.")
-            files = file_source.open_files(url, self._folder, self._config, window)
-            self._undated = files.undated
-            return duck.connect(staged=files.staged)
+            relation, staged = file_source.open_files(url, self._folder, self._config, window)
+
+            return duck.connect(staged=staged)
 
         def query(opened: engine.Engine) -> T:
-            relation = (
-                files.relation
-                if files
-                else engine.relation(opened.dialect, source.table, source.query)
-            )
-            return work(Queries(opened, relation, self._config))
+            rows = relation or Relation.of(opened.dialect, source.table, source.query)
+            return work(Queries(opened, rows, self._config))
 
         return engine.within(source.timeout_seconds, url, connection, query)
 
@@ -122,7 +116,7 @@ class Warehouse:
             )
             for place, period in enumerate(periods)
         }
-        pull = Pull(config, counts)
+        pull = Pull(config, counts, queries.relation.undated)
         if span and salt is not None:
             verdicts = groups["verdict"].drop_nulls().unique().sort().to_list()
             sizes = {period.name: counts[period.name] for period in span if period.name in wanted}

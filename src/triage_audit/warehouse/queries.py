@@ -11,17 +11,18 @@ from triage_audit import sql
 from triage_audit.config import Config
 from triage_audit.warehouse.engine import Engine, to_polars
 from triage_audit.warehouse.mapping import Mapping, Node
+from triage_audit.warehouse.relation import Relation
 from triage_audit.weeks import Period
 
 
 def render(
-    name: str, engine: Engine, relation: str, tables: dict[str, Node], **values: object
+    name: str, engine: Engine, relation: Relation, tables: dict[str, Node], **values: object
 ) -> str:
     """One query with its `$values` filled in and its `tables` inlined."""
 
     def fit(node: Node) -> Node:
         if isinstance(node, exp.Table) and node.name == "source":
-            return exp.Table(this=exp.Var(this=relation), alias=exp.TableAlias(this="src"))
+            return exp.Table(this=exp.Var(this=relation.sql), alias=exp.TableAlias(this="src"))
         if isinstance(node, exp.Table) and node.name in tables:
             inner = tables[node.name].transform(fit)
             return exp.Subquery(this=inner, alias=exp.TableAlias(this=node.name))
@@ -74,8 +75,8 @@ def _kind(column: str) -> pl.DataType:
 class Queries:
     """Runs queries on a source whose columns are mapped by the config."""
 
-    def __init__(self, engine: Engine, relation: str, config: Config) -> None:
-        self._engine, self._relation = engine, relation
+    def __init__(self, engine: Engine, relation: Relation, config: Config) -> None:
+        self._engine, self.relation = engine, relation
         probe = "bigquery_columns" if engine.dialect == "bigquery" else "head"
         schema = engine.run(render(probe, engine, relation, {}, rows=0)).read_all().schema
         self._mapping = Mapping(schema, engine.dialect, config)
@@ -92,7 +93,7 @@ class Queries:
             "turns": _parse("turns", {"last_resort": contents} | values),
         }
         self._engine.tune(name)
-        query = render(name, self._engine, self._relation, tables, details=self.details, **values)
+        query = render(name, self._engine, self.relation, tables, details=self.details, **values)
         for batch in self._engine.run(query):
             if batch.num_rows:
                 yield to_polars(batch).rename(str.lower)  # Snowflake answers in capitals

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -19,11 +20,12 @@ _NONE, _ALL = "", "g"  # below and above every hexadecimal hash
 
 
 class Spool:
-    """The rows wait in a nameless temporary file, so that only one period is ever in memory."""
+    """The rows wait in a nameless temporary file, so that only a few periods are ever in memory."""
 
     def __init__(self, empty: pl.DataFrame) -> None:
         self._file, self._empty = tempfile.TemporaryFile(), empty  # noqa: SIM115
         self._parts: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._reading = threading.Lock()
         self.heights: dict[str, int] = defaultdict(int)
 
     def add(self, period: str, rows: pl.DataFrame) -> None:
@@ -33,9 +35,10 @@ class Spool:
 
     def read(self, period: str) -> pl.DataFrame:
         frames = []
-        for offset, size in self._parts[period]:
-            self._file.seek(offset)
-            frames.append(pl.read_ipc_stream(self._file.read(size)))
+        with self._reading:
+            for offset, size in self._parts[period]:
+                self._file.seek(offset)
+                frames.append(pl.read_ipc_stream(self._file.read(size)))
         return pl.concat(frames or [self._empty], rechunk=True)
 
     def close(self) -> None:

@@ -1,0 +1,1 @@
+select distinct week from inquiries

@@ -1,0 +1,62 @@
+"""Choosing the items of a plan's weeks, on other cores while earlier weeks are being stored."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+
+from triage_audit.audit.context import Audit
+from triage_audit.audit.history import Past, worth_keeping
+from triage_audit.metrics import sampling
+from triage_audit.warehouse.pull import Pull
+
+_THREADS = 2  # each holds a week's rows and a text model's examples
+
+
+@dataclass(frozen=True)
+class Sample:
+    strata: pl.DataFrame
+    items: pl.DataFrame
+    """Inquiries, with their stratum and inclusion_probability."""
+    kept: pl.DataFrame
+    """The inquiries that later draws learn from."""
+
+
+class Sampler:
+    def __init__(self, audit: Audit, pulled: Pull, weeks: Sequence[str], sample_size: int) -> None:
+        """Each of `weeks` is to be taken once, in order."""
+        self._audit, self._pulled, self._sample_size = audit, pulled, sample_size
+        self._weeks, self._futures = list(weeks), dict[str, Future[Sample]]()
+        self._threads = ThreadPoolExecutor(_THREADS)
+        with audit.store.read() as tx:  # the pull has stored the identity
+            self._identity = audit.identity(tx)
+        self._past = Past(audit, pulled, weeks)
+
+    def take(self, week: str) -> Sample | None:
+        """None for a week that is not to be drawn."""
+        if week not in self._weeks:
+            return None
+        for ahead in self._weeks[self._weeks.index(week) :][: _THREADS + 1]:
+            if ahead not in self._futures:
+                self._futures[ahead] = self._threads.submit(self._sample, ahead)
+        return self._futures.pop(week).result()
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    def _sample(self, week: str) -> Sample:
+        rows, counts = self._pulled.rows(week), self._pulled.counts[week]
+        flagged = int(rows["is_flagged"].sum())
+        drawn = sampling.draw(
+            rows.select("text", "score", flagged="is_flagged"),
+            # Where the source has no snapshots, rows can arrive between the count and the pull.
+            flagged_total=max(counts.flagged, flagged),
+            unflagged_total=max(counts.inquiries - counts.flagged, rows.height - flagged),
+            sample_size=self._sample_size,
+            history=self._past.before(week),
+            rng=self._identity.rng("draw", week),
+            method=self._audit.config.review.sampling,
+        )
+        items = rows[drawn.items["row"]].hstack(drawn.items.drop("row"))
+        return Sample(drawn.strata, items, worth_keeping(rows, counts))
