@@ -11,8 +11,9 @@ from support.desk import Desk, made_up
 from triage_audit import AuditError
 from triage_audit.audit.label_files import LIMITS
 from triage_audit.demo import setup
+from triage_audit.files.numbers import numbers
 from triage_audit.files.tables import ROW, as_text, column, read_table
-from triage_audit.files.values import instants, numbers
+from triage_audit.files.times import instants
 
 CELLS = pl.DataFrame(
     {
@@ -211,7 +212,33 @@ def test_day_and_month_are_never_guessed():
         times("01/02/2024 12:00")
     assert times("01/02/2024 12:00", order="month-first")[0].month == 1
     assert times("01/02/2024 12:00", "13/02/2024 12:00")[0].month == 2
-    assert times("March", "2024-01-15 10:00 CST", "n/a") == [None] * 3
+    assert times("March", "2024-01-15 10:00 CST", "n/a", "01 02 2024") == [None] * 4
+    assert times("26.12.24 12:00", order="year-first")[0].day == 24
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *(
+            "{y}.{m}.{d} 15:30",
+            "{y}-{m}-{d} 15:30",
+            "{y}. {m}. {d}. 오후 3:30",
+            "{d}/{m}/{y} 15:30",
+        ),
+        *("{y}년 {m}월 {d}일 15:30", "{m}/{d}/{y} 3:30 PM", "15:30 {d}/{m}/20{y}"),
+    ],
+)
+@pytest.mark.parametrize("days", [range(21, 28), range(7, 14)])
+def test_a_weeks_dates_show_which_number_is_the_year(spelling, days):
+    cells = [spelling.format(y=26, m=12, d=day) for day in days]
+    assert times(*cells) == [datetime(2026, 12, day, 6, 30, tzinfo=UTC) for day in days]
+
+
+@pytest.mark.parametrize("cell", ["26.12.24", "Thu 01/02/2024", "9:00 AM 01/02/2024"])
+def test_a_lone_date_that_has_two_readings_is_refused(cell):
+    with pytest.raises(AuditError, match="more than one order"):
+        times(cell)
+    assert times(cell, order="day-first", zone="UTC")[0].year == 2024
 
 
 def test_a_time_that_the_clocks_skipped():
@@ -279,8 +306,16 @@ def test_every_kind_of_source_gives_the_same_batch(desk, save):
     assert found.equals(expected)
 
 
-def test_ids_that_a_spreadsheet_rounded_are_refused(desk):
-    made_up().with_columns(id=pl.lit("1.23457E+17")).write_csv(desk.folder / "rounded.csv")
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pl.lit("1.23457E+17"),
+        10**17 + pl.int_range(300) * 1000,
+        10**15 + pl.int_range(300) // 10 * 10,
+    ],
+)
+def test_ids_that_a_spreadsheet_rounded_are_refused(desk, ids):
+    made_up().with_columns(id=ids).write_csv(desk.folder / "rounded.csv")
     assert "rounded the long ids" in desk.configure(source={"url": "rounded.csv"}).refusal(
         "run", "--week", "2024-W01"
     )

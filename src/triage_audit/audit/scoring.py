@@ -5,8 +5,8 @@ import polars as pl
 from triage_audit import plain
 from triage_audit.audit import wording
 from triage_audit.errors import AuditError
+from triage_audit.files.numbers import numbers
 from triage_audit.files.tables import ROW, as_text, by_name, column
-from triage_audit.files.values import numbers
 from triage_audit.i18n import _
 from triage_audit.metrics import estimates
 from triage_audit.metrics.agreement import SOUND_KAPPA, agreement

@@ -7,8 +7,8 @@ import polars as pl
 
 from triage_audit.audit.timeline import Timeline
 from triage_audit.errors import AuditError
+from triage_audit.files.numbers import numbers
 from triage_audit.files.tables import as_text, column, read_table
-from triage_audit.files.values import numbers
 from triage_audit.metrics import simulation
 from triage_audit.metrics.simulation import Outlook, Question
 from triage_audit.names import find_column, value_key

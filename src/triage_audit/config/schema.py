@@ -89,7 +89,7 @@ class Source(Section):
     query: Name | None = None
     columns: Columns
     timezone: Zone | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
     score_range: tuple[float, float] = (0.0, 1.0)
     cap: Annotated[int, Field(ge=100, le=200_000)] = 10_000
     timeout_seconds: Annotated[float, Field(gt=0)] = 900

@@ -8,9 +8,10 @@ from sqlglot import exp
 
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
+from triage_audit.files.numbers import numbers
 from triage_audit.files.patterns import matching
 from triage_audit.files.tables import ROW, as_text, by_name, column, read_table
-from triage_audit.files.values import instants, numbers
+from triage_audit.files.times import instants
 from triage_audit.warehouse.duck import STAGED
 from triage_audit.warehouse.relation import Relation
 from triage_audit.weeks import Period
@@ -66,13 +67,20 @@ def _typed(path: Path, config: Config) -> pl.DataFrame:
             f"{path.name}: {times.null_count():,} of {rows.height:,} rows have no readable time "
             f"in {columns.time!r}, the first in row {rows.filter(times.is_null())[ROW][0]}."
         )
-    rounded = rows.filter(
-        by_name(columns.id).str.contains(r"^\d([.,]\d+)?E\+\d+$|^\d\.\d+e\+?\d+$")
-    )
-    long_ids = rows[columns.id].filter(rows[columns.id].str.contains(r"^\d{18,}$"))
-    if rounded.height or (len(long_ids) > 2 and long_ids.str.ends_with("000").all()):
+    if _are_rounded(rows[columns.id]):
         raise SourceError(
             f"{path.name}: a spreadsheet has rounded the long ids in {columns.id!r}, so different "
             "inquiries would look the same. Export again with that column as text."
         )
     return rows.drop(ROW)
+
+
+def _are_rounded(ids: pl.Series) -> bool:
+    """A spreadsheet keeps 15 digits of a number, and writes the rest as zeros or an exponent."""
+    if ids.str.contains(r"^\d([.,]\d+)?E\+\d+$|^\d\.\d+e\+?\d+$").any():
+        return True
+    long = ids.filter(ids.str.contains(r"^[1-9]\d{15,}$"))
+    if len(long) <= 2 or not long.str.contains(r"^\d{15}0+$").all():
+        return False
+    # One or two final zeros can be a system's own habit.
+    return bool((long.str.len_chars() >= 18).all() or long.n_unique() < 0.9 * len(long))

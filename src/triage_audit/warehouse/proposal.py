@@ -10,9 +10,10 @@ import polars as pl
 
 from triage_audit import environment
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.numbers import numbers
 from triage_audit.files.patterns import matching
 from triage_audit.files.tables import ROW, as_text, read_table
-from triage_audit.files.values import instants, numbers
+from triage_audit.files.times import instants
 from triage_audit.names import column_key, find_value, value_key
 from triage_audit.warehouse import engine, file_source
 from triage_audit.warehouse.queries import render
@@ -142,8 +143,9 @@ def _holds_times(rows: pl.DataFrame, name: str) -> bool:
     head = rows.filter(as_text(rows, name).is_not_null()).head(20)
     if head.schema[name].is_nested() or head.schema[name] == pl.Time:
         return False
-    return instants(head, name, ZoneInfo("UTC"), "day-first").count() > head.height / 2 or (
-        instants(head, name, ZoneInfo("UTC"), "month-first").count() > head.height / 2
+    return any(
+        instants(head, name, ZoneInfo("UTC"), order).count() > head.height / 2
+        for order in ("day-first", "month-first")
     )
 
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from triage_audit.config import Config
-from triage_audit.files.values import instants
+from triage_audit.files.times import instants
 from triage_audit.warehouse.mapping import MAX_TEXT
 
 

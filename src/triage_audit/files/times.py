@@ -1,5 +1,6 @@
-"""Numbers and times from the cells of a table, however they are spelled."""
+"""Times from the cells of a table, however they are spelled."""
 
+import re
 import warnings
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -7,11 +8,16 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from triage_audit.errors import AuditError
-from triage_audit.files.tables import ROW, as_text, by_name
+from triage_audit.files.tables import ROW, as_text
 
 _INSTANT = pl.Datetime("us", "UTC")
-_YEAR_LAST = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})\b"
+_SHORT_DATE = (
+    r"^(?<before>\p{L}+\.?,? |\d\d?:[\d:]+ ?(?i:[ap]m)?,? )?"  # a weekday or the clock
+    r"(?<date>(?<a>\d\d?)[./-] ?(?<b>\d\d?)[./-] ?(?<c>\d{4}|\d\d?))\b\.?"
+)
+_ISO_ORDER = {"day-first": "$c-$b-$a", "month-first": "$c-$a-$b", "year-first": "$a-$b-$c"}
 _KOREAN = {
+    r"^(\d\d)\s*년": "20${1}년",
     r"^(\d{4})\s*[년.]\s*(\d{1,2})\s*[월.]\s*(\d{1,2})\s*[일.]?\s*(\(.\)|.요일)?": "$1-$2-$3 ",
     r"(\d+)시\s*(\d+)분\s*(\d+)초": "$1:$2:$3",
     r"(\d+)시\s*(\d+)분": "$1:$2",
@@ -20,34 +26,6 @@ _KOREAN = {
     r"\bKST\b": "+09:00",
     r"\b(GMT|UTC)([+-])": "$2",
 }
-
-
-def numbers(frame: pl.DataFrame, name: str) -> pl.Expr:
-    """A column as floats: null where blank, NaN where it is no number.
-
-    Takes 0,83, 83% and 1,234.5. A lone 1,234 is a number only if other cells show what a comma is.
-    """
-    if frame.schema[name].is_numeric():
-        return by_name(name).cast(pl.Float64).fill_nan(None)
-    text = as_text(frame, name).str.normalize("NFKC").str.replace("−", "-", literal=True)
-    digits = text.str.replace_all(r"[ %']", "")
-    is_decimal = digits.str.contains(r",(\d{1,2}|\d{4,})$|^-?0,|\.\d{3},").any()
-    is_grouping = ~is_decimal & digits.str.contains(r"\.|,\d{3},").any()
-    grouped = r"^-?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d+)?$"
-    bare = (
-        pl.when(is_decimal & digits.str.contains(grouped.format(r"\.", ",")))
-        .then(digits.str.replace_all(".", "", literal=True).str.replace(",", "."))
-        .when(is_grouping & digits.str.contains(grouped.format(",", r"\.")))
-        .then(digits.str.replace_all(",", ""))
-        .when(is_decimal)
-        .then(digits.str.replace(",", "."))
-        .otherwise(digits)
-    )
-    number = bare.cast(pl.Float64, strict=False) / pl.when(text.str.ends_with("%")).then(
-        100
-    ).otherwise(1)
-    is_blank = text.str.to_lowercase().is_in(["na", "n/a", "nan", "null", "none", "-"])
-    return pl.when(~is_blank).then(number.fill_null(float("nan")))
 
 
 def instants(frame: pl.DataFrame, name: str, zone: ZoneInfo, date_order: str | None) -> pl.Series:
@@ -101,22 +79,37 @@ def _localise(clock: pl.Expr, zone: ZoneInfo) -> pl.Expr:
 
 
 def _year_first(cells: pl.DataFrame, name: str, date_order: str | None) -> pl.DataFrame:
-    """Rewrite 31/01/2024 as 2024-01-31, once the column shows which number is the day."""
+    """Rewrite 31/01/2024 and 24.01.31 as 2024-01-31."""
     cell = pl.col("cell")
-    first, second = (cell.str.extract(_YEAR_LAST, group).cast(pl.Int32) for group in (1, 2))
-    dated = cells.filter(first != second)
-    if date_order is None and dated.height:
-        day_first, month_first = dated.select(a=(first > 12).any(), b=(second > 12).any()).row(0)
-        if day_first == month_first:
-            raise AuditError(
-                f"Column {name!r}, row {dated[ROW][0]}: {dated['cell'][0][:10]!r} could be "
-                'day/month or month/day. Set source.date_order to "day-first" or "month-first".'
-            )
-        date_order = "day-first" if day_first else "month-first"
-    rewritten = cell.str.replace(
-        _YEAR_LAST, "$3-$2-$1" if date_order == "day-first" else "$3-$1-$2"
+    parts = cells.select(ROW, cell.str.extract_groups(_SHORT_DATE).struct.unnest()).drop_nulls("a")
+    if parts.is_empty():
+        return cells
+    order = date_order or _order(parts.select(pl.col("a", "b", "c").cast(pl.Int32)))
+    if order is None or (order == "year-first" and (parts["c"].str.len_chars() > 2).any()):
+        raise AuditError(
+            f"Column {name!r}, row {parts[ROW][0]}: {parts['date'][0]!r} could be read in more "
+            'than one order. Set source.date_order to "day-first", "month-first" or "year-first".'
+        )
+    rewritten = cell.str.replace(_SHORT_DATE, f"{_ISO_ORDER[order]} $before")
+    return cells.with_columns(
+        rewritten.str.replace(r"^(\d\d-\d\d?-\d\d?) ", "20$1 ")
+        .str.replace_all(" +", " ")
+        .str.strip_chars_end()
     )
-    return cells.with_columns(rewritten.str.replace(r"^(\d\d-\d\d?-\d\d?)\b", "20$1"))
+
+
+def _order(parts: pl.DataFrame) -> str | None:
+    """The order of a/b/c, if the column shows it."""
+    a, b, c = parts
+    if (a > 12).all() and (b <= 12).all() and c.is_between(1, 31).all():
+        # Either end could be the year, which is the one that changes less.
+        if a.n_unique() == c.n_unique():
+            return "day-first" if (a == c).all() else None
+        return "year-first" if a.n_unique() < c.n_unique() else "day-first"
+    if (a == b).all():
+        return "day-first"
+    day_first, month_first = (a > 12).any(), (b > 12).any()
+    return None if day_first == month_first else "day-first" if day_first else "month-first"
 
 
 def _parse(text: str, zone: ZoneInfo) -> datetime | None:
@@ -124,12 +117,13 @@ def _parse(text: str, zone: ZoneInfo) -> datetime | None:
 
     if len(text) > 60:
         return None
+    is_year_first = re.search(r"\d{4}([-./]\d\d?){2}|^\d{8}|^\d{4} ", text)
     with warnings.catch_warnings(action="error"):  # an unknown zone name only warns
         try:
-            # Two defaults expose a cell that lacks part of its date, such as "March".
-            one, other = (
-                parser.parse(text, default=datetime(2000 + part, part, part, tzinfo=zone))
-                for part in (1, 3)
+            # Two readings expose a date that lacks a part, as "March", or an order, as "1 2 2024".
+            one = parser.parse(text, default=datetime(2001, 1, 1, tzinfo=zone))
+            other = parser.parse(
+                text, default=datetime(2003, 3, 3, tzinfo=zone), dayfirst=not is_year_first
             )
         except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
             return None
