@@ -7,6 +7,8 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from benchmarks.speed import page
 from benchmarks.speed.audits import Audit, Bench, week
 from benchmarks.speed.measuring import Comparison, Timing, Usage, measure, python, typical
@@ -47,6 +49,13 @@ def starts(bench: Bench) -> Iterator[Comparison]:
         )
 
 
+def _ratings(audit: Audit) -> Path:
+    """Every inquiry's verdict and truth, as two raters' labels."""
+    path = audit.folder.with_suffix(".csv")
+    pl.read_parquet(audit.url, columns=["verdict", "truth"]).write_csv(path)
+    return path
+
+
 def timings(bench: Bench) -> Iterator[Timing]:
     small, large = _times(bench.small, week(5)), _times(bench.three_years, week(157))
     return (Timing(work, small[work], large[work]) for work in small)
@@ -61,6 +70,9 @@ def _times(audit: Audit, next_week: str) -> dict[str, str]:
         "calibrate": ["calibrate"],
         "spot-check": ["spot-check"],
         "init": ["--config", "new.toml", "init", audit.url],
+        "compare": ["compare", "--change", week(3)],
+        "simulate": ["simulate"],
+        "agree": ["agree", _ratings(audit)],
         "collect": ["collect"],
         "run": ["run", "--week", next_week],
     }

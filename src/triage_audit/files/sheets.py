@@ -60,7 +60,7 @@ def _workbook(items: pl.DataFrame, classes: Sequence[str], guideline: str) -> by
         wrapped, typed = book.add_format(cell), book.add_format(cell | {"num_format": "@"})
         sheet, guide = book.add_worksheet("items"), book.add_worksheet("guideline")
         # Excel shows a long cell in the text format as ###, so only typed cells get it.
-        layout = [(18, wrapped), (90, wrapped), (16, typed), (36, typed)]
+        layout = [(24, wrapped), (90, wrapped), (16, typed), (36, typed)]
         for place, (width, style) in enumerate(layout):
             sheet.set_column(place, place, width, style)
         sheet.write_row(0, 0, items.columns, book.add_format({"bold": True, "bottom": 1}))

@@ -32,23 +32,23 @@ def read_table(
     if not path.is_file():
         raise AuditError(f"There is no file {path}.")
     limits.check_size(path, path.stat().st_size)
+    likely_cause = "it is damaged, or has an unclosed quote"
     try:
         match path.suffix.lower():
             case ".parquet" | ".pq":
+                likely_cause = "it is damaged"
                 rows = pl.scan_parquet(path, glob=False)
                 limits.check_rows(path, rows.select(pl.len()).collect().item())
                 frame = rows.collect().with_row_index(ROW, 1)
             case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+                likely_cause = "it is damaged, has a password, or has a cell far beyond its table"
                 frame = workbooks.read(path, expected, is_required, limits)
             case ".jsonl" | ".ndjson" | ".json":
                 frame = records.read(path, limits)
             case _:
                 frame = delimited.read(path, expected, is_required, limits)
     except (pl.exceptions.PolarsError, zipfile.BadZipFile, csv.Error):
-        raise AuditError(
-            f"{path.name} cannot be read as {path.suffix or 'CSV'}: it is damaged, protected by "
-            "a password, or has an unclosed quote or bracket. Save it again."
-        ) from None
+        raise AuditError(f"{path.name} cannot be read: {likely_cause}. Save it again.") from None
     if frame.width == 1:
         raise AuditError(f"{path.name} is empty.")
     blank = frame
