@@ -22,9 +22,9 @@ class History:
     """What is known from weeks before the one being drawn."""
 
     reference: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """week, text, flagged, score: a uniform sample of each week of the baseline so far."""
+    """week, text, flagged: a uniform sample of each week of the baseline so far."""
     labelled: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """week, text, flagged, score, stratum, costly: every inquiry with a final label."""
+    """text, costly: every inquiry with a final label."""
     tallies: Sequence[Tally] = ()
     """The weeks with labels, oldest first."""
 

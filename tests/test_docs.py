@@ -1,15 +1,20 @@
 """The manual's commands, settings and examples, tried on the product."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import tomllib
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
 
-from support.desk import Desk, command, made_up
+from support import services
+from support.desk import Desk, command, made_up, process
+from triage_audit import environment, label_studio, weeks
 from triage_audit.cli import cli
 from triage_audit.config import loading
 
@@ -62,6 +67,47 @@ def test_commands_and_python_examples_run(page, audit_of_the_manual, tmp_path, m
             assert command(*(reviewed if it.startswith("INQ-") else it for it in arguments))
     for example in blocks(page, "python"):
         exec(example, {})
+
+
+def on_this_machine(example, desk):
+    places = {
+        "/srv/billing": desk.folder,
+        "/etc/triage-audit": desk.folder,
+        "/backups": desk.folder,
+        "/opt/triage-audit/bin/triage-audit": shlex.join(process()),
+    }
+    for place, ours in places.items():
+        example = example.replace(place, str(ours))
+    return example
+
+
+def test_the_cron_lines_run_and_alert(desk, slack):
+    desk.stock(made_up(first=weeks.last_finished(weeks.now(), ZoneInfo("UTC"))))
+    webhook = environment.SLACK_WEBHOOK
+    (desk.folder / "billing.env").write_text(f"export {webhook}={slack.url}\n")
+    [table] = blocks("deployment.md", "cron")
+    setting, *jobs = on_this_machine(table, desk).splitlines()
+    env = {name: value for name, value in os.environ.items() if name != webhook}
+    for job in jobs:
+        subprocess.run(
+            ["sh", "-c", f"export {setting}; {job.split(None, 5)[5]}"], env=env, check=True
+        )
+    assert len(slack.saying("is ready")) == 1
+
+
+def test_the_backup_restores(history):
+    services.need(shutil.which("flock"), "flock")
+    [backup] = [block for block in blocks("deployment.md", "sh") if "flock" in block]
+    subprocess.run(["sh", "-c", on_this_machine(backup, history)], check=True)
+    before = history.json("report")
+    shutil.rmtree(history.audit.store.folder)
+    subprocess.run(["tar", "-xf", "billing.tar"], cwd=history.folder, check=True)
+    assert history.json("report") == before
+
+
+def test_the_label_studio_interface_is_accepted(tmp_path):
+    [interface] = blocks("label-studio.md", "xml")
+    assert label_studio._control(interface, Desk(tmp_path).audit.config) == "label"
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])

@@ -1,3 +1,3 @@
-select week, text, is_flagged as flagged, score
+select week, text, is_flagged as flagged
 from inquiries
 where week in (select unnest(cast($weeks as text[])))

@@ -48,7 +48,7 @@ class Past:
             self._labelled, erased = _labelled(ledger, tx), tx.query("erasures")["id"]
         fresh = [
             without_erased(worth_keeping(pulled.rows(week), pulled.counts[week]), erased).select(
-                week=pl.lit(week), text="text", flagged="is_flagged", score="score"
+                week=pl.lit(week), text="text", flagged="is_flagged"
             )
             for week in needed.intersection(to_draw)
         ]
@@ -64,15 +64,8 @@ class Past:
 
 
 def _labelled(ledger: Ledger, tx: Transaction) -> pl.DataFrame:
-    items = ledger.items.drop_nulls("label").join(
-        ledger.batches.select("batch", "kind"), on="batch", maintain_order="left"
-    )
+    items = ledger.items.drop_nulls("label")
     texts = tx.query("texts", batches=items["batch"].unique().to_list())
-    return items.join(texts, on=ITEM, maintain_order="left").select(
-        "text",
-        "score",
-        week=week_of_inquiry(ledger.audit),
-        stratum=pl.when(kind="weekly").then("stratum"),
-        flagged="is_flagged",
-        costly="is_costly",
+    return items.join(texts, on=ITEM).select(
+        "text", week=week_of_inquiry(ledger.audit), costly="is_costly"
     )
