@@ -89,9 +89,8 @@ def test_the_cron_lines_run_and_alert(desk, slack):
     setting, *jobs = on_this_machine(table, desk).splitlines()
     env = {name: value for name, value in os.environ.items() if name != webhook}
     for job in jobs:
-        subprocess.run(
-            ["sh", "-c", f"export {setting}; {job.split(None, 5)[5]}"], env=env, check=True
-        )
+        line = f"export {setting}; {job.split(None, 5)[5]}"
+        subprocess.run(["sh", "-c", line], env=env, check=True)
     assert len(slack.saying("is ready")) == 1
 
 
