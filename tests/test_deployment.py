@@ -129,4 +129,5 @@ def test_a_failed_run_and_a_killed_run_each_alert_once(site, deploy):
         site.api.wait_for(flows["weekly-audit"], "CRASHED")
     eventually(lambda: slack.saying("(weekly-audit): the run crashed"), "the crash's alert")
     eventually(lambda: not descendants(site.worker.pid), "the worker to finish with it")
-    assert len(slack.saying("could not finish")) == 2
+    # At half past the hour, a scheduled collect is killed too.
+    assert [len(slack.saying(f"({flow}):")) for flow in ("backfill", "weekly-audit")] == [1, 1]

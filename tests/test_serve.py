@@ -20,7 +20,6 @@ from support.processes import (
 )
 from triage_audit import weeks
 from triage_audit.audit import planning
-from triage_audit.flows import schedules
 
 QUICK = {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
 
@@ -81,7 +80,7 @@ def test_missed_weeks_start_with_the_audit_and_are_limited(desk):
     desk("run", "--week", "2024-W03")
     assert planning.missed_weeks(desk.audit, "2024-W04") == ["2024-W02", "2024-W04"]
     assert planning.missed_weeks(desk.audit, "2024-W01") == []
-    assert len(planning.missed_weeks(desk.audit, "2026-W01")) == schedules.CATCH_UP_WEEKS
+    assert len(planning.missed_weeks(desk.audit, "2026-W01")) == planning.CATCH_UP_WEEKS
 
 
 def test_at_a_terminal_it_starts_its_own_prefect_and_catches_up(desk, slack):
@@ -148,6 +147,8 @@ def test_two_audits_share_a_server_and_stale_runs_are_dropped(desk, api, tmp_pat
 
 
 def test_a_stop_in_mid_run_is_quiet_and_each_kill_alerts_once(desk, api, slack):
+    # The hourly collect would be held up too, so take a zone in which it is not due soon.
+    desk.configure(timezone="Asia/Kolkata" if 10 <= weeks.now().minute < 40 else "UTC")
     [week] = with_recent_weeks(desk, 1)
     desk("run", "--week", week)
     with desk.audit.store.lock("evaluate"):  # holds up every run
