@@ -45,6 +45,7 @@ def prefect_api(
 
         if settings.get_current_settings().api.url or not process:
             _check_reachable()
+            stack.enter_context(_naming_failures(None))
             yield None
             return
         port = process.stdout.readline().strip() if process.stdout else ""
@@ -58,7 +59,21 @@ def prefect_api(
         url = server.settings["PREFECT_API_URL"]
         stack.enter_context(settings.temporary_settings({"api.url": url, "api.auth_string": login}))
         stack.callback(_flush)
+        stack.enter_context(_naming_failures(settings.get_current_settings().home))
         yield server
+
+
+@contextmanager
+def _naming_failures(local_home: Path | None) -> Iterator[None]:
+    """A flow lets out only our own errors, so one of HTTP is from Prefect's server."""
+    import httpx
+
+    try:
+        yield
+    except httpx.HTTPError:
+        if local_home:
+            _check_room(local_home)
+        raise PrefectError("Prefect's server failed during the run. Try again.") from None
 
 
 def _check_room(home: Path) -> None:

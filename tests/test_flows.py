@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
+import httpx
 import polars as pl
 import pytest
 from prefect import get_client
@@ -156,6 +157,15 @@ def test_a_configured_server_that_cannot_be_used_is_named(desk, variable, says):
     output, _ = desk.spawn("collect", env=os.environ | {variable: wrong}).communicate()
     assert says in output
     assert len(output.splitlines()) == 1
+
+
+def test_a_server_that_fails_after_the_start_is_named(desk, slack, monkeypatch):
+    def refused(*arguments):
+        httpx.get(f"http://127.0.0.1:{services.free_port()}/api")
+
+    monkeypatch.setattr(audits, "collect", refused)
+    assert "Prefect's server failed" in desk.refusal("collect")
+    assert slack.saying("(collect): Prefect's server failed")
 
 
 def test_a_cron_job_that_cannot_reach_prefect_alerts_once(desk, slack):
