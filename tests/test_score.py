@@ -176,7 +176,9 @@ def test_weighted_curves_agree_with_scikit_learn(rows):
         sk.brier_score_loss(costly, score, sample_weight=weight)
     )
     # calibration_curve takes no weights; a whole weight is the same as repeating the row.
-    repeated = calibration_curve(costly.repeat(weight), score.repeat(weight), n_bins=10)
+    repeated = calibration_curve(
+        costly.repeat(weight), score.repeat(weight), n_bins=10, strategy="uniform"
+    )
     np.testing.assert_allclose(
         curves.calibration(table)["observed", "predicted"], np.transpose(repeated)
     )
