@@ -139,6 +139,13 @@ def test_a_source_without_its_header_is_not_quoted(desk, slack):
     assert "카드" not in said + slack.messages[0]
 
 
+def test_a_sentence_taken_for_a_column_name_is_not_quoted(tmp_path):
+    (tmp_path / "a.csv").write_text("7,my card was stolen last night,label\n")
+    said = Desk(tmp_path).refusal("import", tmp_path / "a.csv", "--reviewer", "first")
+    assert "no column 'item'" in said
+    assert "stolen" not in said
+
+
 def test_ratings_without_a_header_are_refused(tmp_path):
     (tmp_path / "a.csv").write_text("urgent,normal\nurgent,urgent\nnormal,normal\n")
     assert "starts with labels" in Desk(tmp_path).refusal("agree", tmp_path / "a.csv")
@@ -200,7 +207,7 @@ def times(*cells, order=None, zone="Asia/Seoul"):
         *("2024년 1월 15일 (월) 오후 3:30", "2024년 1월 15일 15시 30분", "2024-01-15 15:30:00 KST"),
         *("15/01/2024 15:30", "1/15/24 3:30 PM", "15.01.2024 15:30", "Jan 15, 2024 3:30pm"),
         *("Mon, 15 Jan 2024 06:30:00 GMT", "2024-01-15 06:30:00 UTC", "2024-01-15 15:30 GMT+9"),
-        *("1705300200", "1705300200000", "45306.645833333"),
+        *("1705300200", "1705300200000", "45306.645833333", "1/15/2024, 3:30:00 PM"),
     ],
 )
 def test_spellings_of_a_time(cell):
@@ -312,6 +319,10 @@ def test_every_kind_of_source_gives_the_same_batch(desk, save):
         pl.lit("1.23457E+17"),
         10**17 + pl.int_range(300) * 1000,
         10**15 + pl.int_range(300) // 10 * 10,
+        10**18 + pl.int_range(300) * 1000,
+        pl.when(pl.int_range(300) == 0)
+        .then(10**15 + 1)
+        .otherwise(10**17 + pl.int_range(300) * 1000),
     ],
 )
 def test_ids_that_a_spreadsheet_rounded_are_refused(desk, ids):

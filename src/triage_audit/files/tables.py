@@ -65,7 +65,9 @@ def column(columns: Sequence[str], name: str, where: str) -> str:
     columns = [other for other in columns if other != ROW]
     if found := find_column(name, columns):
         return found
-    raise AuditError(f"{where} has no column {name!r}. {suggest(name, columns)}")
+    # A row of data that holds an expected name can pass for the header.
+    names = [other for other in columns if len(other) <= 30 and other.count(" ") <= 2]
+    raise AuditError(f"{where} has no column {name!r}. {suggest(name, names) if names else ''}")
 
 
 def as_text(frame: pl.DataFrame, name: str) -> pl.Expr:

@@ -79,8 +79,10 @@ def _are_rounded(ids: pl.Series) -> bool:
     """A spreadsheet keeps 15 digits of a number, and writes the rest as zeros or an exponent."""
     if ids.str.contains(r"^\d([.,]\d+)?E\+\d+$|^\d\.\d+e\+?\d+$").any():
         return True
+    longest = ids.filter(ids.str.contains(r"^\d{18,}$"))
+    if len(longest) > 2 and longest.str.ends_with("000").all():
+        return True
+    # One or two final zeros can be a system's own habit, unless they make ids equal.
     long = ids.filter(ids.str.contains(r"^[1-9]\d{15,}$"))
-    if len(long) <= 2 or not long.str.contains(r"^\d{15}0+$").all():
-        return False
-    # One or two final zeros can be a system's own habit.
-    return bool((long.str.len_chars() >= 18).all() or long.n_unique() < 0.9 * len(long))
+    is_merged = len(long) > 2 and long.n_unique() < 0.9 * len(long)
+    return is_merged and long.str.contains(r"^\d{15}0+$").all()
