@@ -1,7 +1,7 @@
 """The use cases as Prefect tasks, and the sequences that the flows share."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task
@@ -60,21 +60,20 @@ def draw_weeks(run: Run, plan: Plan, *, dry_run: bool = False) -> list[Outcome]:
             raise
         run.say(_("Already drawn. Late rows could not be counted: {cause}", cause=error))
         return []
-    with closing(pulled), ExitStack() as stack:
+    with closing(pulled):
         if pulled.undated:
             run.say(_("Rows without a readable time, left out: {rows}", rows=pulled.undated))
         problems = gate(audit, plan.to_draw, pulled)
-        if not dry_run:
-            sampler = stack.enter_context(closing(drawing.sampler(audit, plan, pulled, problems)))
-        for number, week in enumerate(plan.weeks, 1):
-            found = week, pulled.counts[week], problems.get(week, [])
-            if dry_run:
-                outcome = drawing.preview(plan, *found)
-            else:
-                outcome = draw(audit, plan, sampler, *found)
-            progress = f"[{number}/{len(plan.weeks)}] " if plan.is_backfill else ""
-            run.say(runs.describe(outcome), *outcome.notes.values(), progress=progress)
-            outcomes.append(outcome)
+        with closing(drawing.sampler(audit, plan, pulled, problems)) as sampler:
+            for number, week in enumerate(plan.weeks, 1):
+                found = week, pulled.counts[week], problems.get(week, [])
+                if dry_run:
+                    outcome = drawing.preview(plan, *found)
+                else:
+                    outcome = draw(audit, plan, sampler, *found)
+                progress = f"[{number}/{len(plan.weeks)}] " if plan.is_backfill else ""
+                run.say(runs.describe(outcome), *outcome.notes.values(), progress=progress)
+                outcomes.append(outcome)
         if not dry_run:
             run.say(*note_late_rows(audit, plan, pulled))
     return outcomes

@@ -148,10 +148,10 @@ def test_a_backfill_goes_on_past_a_broken_week_and_sends_one_summary(desk, slack
     assert len(slack.messages) == 2
 
 
-def test_a_backfill_draws_what_weekly_runs_would(desk, tmp_path_factory):
-    other = Desk(tmp_path_factory.mktemp("weekly"))
+def test_a_backfill_draws_what_weekly_runs_would(desk):
+    other = other_desk(desk.stock(made_up(15)))
     for each in (desk, other):
-        each.stock(made_up(15))("run", "--week", "2024-W03")
+        each("run", "--week", "2024-W03")
         each.label()
         each("erase", *made_up(15)["id"][:200])
     desk("backfill", "2024-W01", "2024-W15")

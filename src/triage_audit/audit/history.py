@@ -36,6 +36,7 @@ class Past:
 
     def __init__(self, audit: Audit, pulled: Pull, to_draw: Sequence[str]) -> None:
         with audit.store.read() as tx:
+            self.identity = audit.identity(tx)  # the pull has stored it
             ledger = Ledger.within(audit, tx)
             timeline, known = Timeline(ledger), sorted({*tx.query("kept_weeks")["week"], *to_draw})
             starts = {week: timeline.learns_from(week) for week in to_draw}

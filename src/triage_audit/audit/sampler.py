@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -29,9 +30,6 @@ class Sampler:
         self._audit, self._pulled, self._sample_size = audit, pulled, sample_size
         self._weeks, self._futures = list(weeks), dict[str, Future[Sample]]()
         self._threads = ThreadPoolExecutor(_THREADS)
-        with audit.store.read() as tx:  # the pull has stored the identity
-            self._identity = audit.identity(tx)
-        self._past = Past(audit, pulled, weeks)
 
     def take(self, week: str) -> Sample | None:
         """None for a week that is not to be drawn."""
@@ -39,13 +37,18 @@ class Sampler:
             return None
         for ahead in self._weeks[self._weeks.index(week) :][: _THREADS + 1]:
             if ahead not in self._futures:
-                self._futures[ahead] = self._threads.submit(self._sample, ahead)
+                self._futures[ahead] = self._threads.submit(self._sample, ahead, self._past)
         return self._futures.pop(week).result()
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    def _sample(self, week: str) -> Sample:
+    @cached_property
+    def _past(self) -> Past:
+        """Not read for a dry run, or when every week is drawn already."""
+        return Past(self._audit, self._pulled, self._weeks)
+
+    def _sample(self, week: str, past: Past) -> Sample:
         rows, counts = self._pulled.rows(week), self._pulled.counts[week]
         flagged = int(rows["is_flagged"].sum())
         drawn = sampling.draw(
@@ -54,8 +57,8 @@ class Sampler:
             flagged_total=max(counts.flagged, flagged),
             unflagged_total=max(counts.inquiries - counts.flagged, rows.height - flagged),
             sample_size=self._sample_size,
-            history=self._past.before(week),
-            rng=self._identity.rng("draw", week),
+            history=past.before(week),
+            rng=past.identity.rng("draw", week),
             method=self._audit.config.review.sampling,
         )
         items = rows[drawn.items["row"]].hstack(drawn.items.drop("row"))

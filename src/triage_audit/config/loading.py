@@ -20,7 +20,8 @@ def load(path: Path) -> Config:
             f"There is no {path}. Write one with `triage-audit init SOURCE`, "
             "or point to yours with --config."
         )
-    return parse(read_text(path, Limits(2**20)), str(path))
+    Limits(2**20).check_size(path, path.stat().st_size)
+    return parse(read_text(path), str(path))
 
 
 def parse(text: str, where: str) -> Config:

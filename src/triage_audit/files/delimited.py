@@ -18,7 +18,7 @@ _SPARE_COLUMNS = 3  # empty ones are trailing separators; a filled one is an unq
 
 
 def read(path: Path, expected: Sequence[str], is_required: bool, limits: Limits) -> pl.DataFrame:
-    text = read_text(path, limits)
+    text = read_text(path)
     start = text[:100_000]
     readings = {separator: _header(start, separator, expected) for separator in _SEPARATORS}
     separator = max(readings, key=lambda it: readings[it][0].fit())

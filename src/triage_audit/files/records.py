@@ -13,7 +13,7 @@ from triage_audit.files.text import read_text
 
 def read(path: Path, limits: Limits) -> pl.DataFrame:
     """One record a line, or one array of them. Numbers stay as they are written."""
-    text, records = read_text(path, limits), []
+    text, records = read_text(path), []
     is_array = text.lstrip().startswith("[")
     limits.check_extent(path, text.count("{" if is_array else "\n"))
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)

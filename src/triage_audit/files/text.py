@@ -5,16 +5,14 @@ from pathlib import Path
 import charset_normalizer
 
 from triage_audit.errors import AuditError
-from triage_audit.files.limits import Limits
 
 _SURE = ["utf_8", "euc_kr"]
 """Bytes are not valid in these by accident, however unlikely the text looks."""
 _ENCODINGS = [*_SURE, "utf_16", "cp949", "cp1252"]
 
 
-def read_text(path: Path, limits: Limits) -> str:
+def read_text(path: Path) -> str:
     """The file's text, with every line ending in a line feed."""
-    limits.check_size(path, path.stat().st_size)
     readings = charset_normalizer.from_path(
         path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
     )

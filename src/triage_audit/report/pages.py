@@ -30,10 +30,8 @@ def templates(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        _=_,
-        ngettext=ngettext,
+        _=_, ngettext=ngettext, glossary=glossary, tables=tables, words=words, wording=wording
     )
-    environment.globals.update(glossary=glossary, tables=tables, words=words, wording=wording)
     environment.tests["thin"] = words.is_thin
     return environment
 

@@ -78,7 +78,6 @@ class Warehouse:
             if source.table or source.query:
                 raise SourceError("source.table and source.query are for databases, not files.")
             relation, staged = file_source.open_files(url, self._folder, self._config, window)
-
             return duck.connect(staged=staged)
 
         def query(opened: engine.Engine) -> T:
