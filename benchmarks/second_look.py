@@ -23,6 +23,7 @@ from triage_audit.metrics.tally import pool, tally_weeks
 CLASSES = ["costly", "other"]
 WEEKS, LABELS, INQUIRIES = 12, 50, 5000
 _NOW = datetime(2026, 1, 1, tzinfo=UTC)
+_NEVER = pl.lit(None, pl.Datetime(time_zone="UTC"))
 
 
 def bias(frame: pl.DataFrame, audits: int) -> dict[bool, float]:
@@ -33,14 +34,18 @@ def bias(frame: pl.DataFrame, audits: int) -> dict[bool, float]:
     for number in range(audits):
         for week, tally in enumerate(audit(islice(known, WEEKS), sample_size=LABELS, rng=rng)):
             name = f"{number:05}-{week:02}"
-            for stratum, size, table in zip(tally.stratum, tally.size, tally.counts, strict=True):
-                strata.append((name, stratum, size))
+            for row, (stratum, table) in enumerate(zip(tally.stratum, tally.counts, strict=True)):
+                strata.append((name, stratum, *tally.ranks[row], tally.size[row], tally.size[row]))
                 for (verdict, truth), count in np.ndenumerate(table):
                     items += [(name, stratum, CLASSES[verdict], truth == 0)] * int(count)
-    sizes = pl.DataFrame(strata, ["week", "stratum", "size"], orient="row")
+    columns = ["week", "stratum", "rank_from", "rank_to", "size", "pulled"]
+    sizes = pl.DataFrame(strata, columns, orient="row")
     drawn = pl.DataFrame(items, ["batch", "stratum", "verdict", "truth"], orient="row")
     drawn = drawn.with_row_index("id").with_columns(
-        token=pl.format("item {}", "id"), is_flagged=pl.col("verdict") == CLASSES[0]
+        token=pl.format("item {}", "id"),
+        is_flagged=pl.col("verdict") == CLASSES[0],
+        is_check=False,
+        erased_at=_NEVER,
     )
     errors = {}
     for second_look in (False, True):
@@ -59,6 +64,7 @@ def _review(items: pl.DataFrame, second_look: bool, rng: np.random.Generator) ->
         .unique()
         .with_columns(
             kind=pl.lit("weekly"),
+            drawn_at=_NOW,
             deadline_at=_NOW,
             has_second_look=second_look,
             costly=pl.lit(CLASSES[0]),
@@ -83,9 +89,17 @@ def _review(items: pl.DataFrame, second_look: bool, rng: np.random.Generator) ->
             )
         )
         events = pl.concat(acts).with_row_index("number")
-        events = events.with_columns(note=None, cause=pl.lit(None, pl.String), recorded_at=_NOW)
+        events = events.with_columns(
+            note=None, channel=None, cause=pl.lit(None, pl.String), recorded_at=_NOW
+        )
         assignments = events.drop_nulls("purpose").select(
-            "token", "batch", "id", "purpose", withdrawn_at=None
+            "token",
+            "batch",
+            "id",
+            "purpose",
+            reviewer="token",
+            assigned_at=_NOW,
+            withdrawn_at=_NEVER,
         )
         resolved = resolve(batches, items, assignments, events, _NOW).items
     return resolved

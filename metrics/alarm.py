@@ -1,103 +1,114 @@
-"""The recall alarm: evidence of a drop, accumulated over weeks.
+"""The recall alarm, week by week: against the audit's own baseline, and against a floor.
 
-An e-detector, after Shin, Ramdas and Rinaldo, "E-detectors: a nonparametric framework for
-sequential change detection".
+Each week's bet is against the weeks before it, until those make a baseline that stands. So a drop
+inside the first weeks is found as any other is, and the weeks before it stay the baseline.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-
-from triage_audit.metrics.arrays import Floats
-from triage_audit.metrics.evidence import log_payoffs, plausible_recalls
+from triage_audit.metrics.baseline import Baseline, Level, is_surge, learn
+from triage_audit.metrics.detector import Detector
+from triage_audit.metrics.evidence import RECENT_WEEKS, Flags
 from triage_audit.metrics.tally import Tally
 
 Reference = Literal["baseline", "floor"]
+Trust = Literal["confirmed", "unconfirmed", "doubted"]
+"""Whether a week's reviewers showed that they still recognise the costly class."""
 
-BASELINE_WEEKS = 12
-_STAKES = np.array([0.375, 0.75, 1.5, 3.0, 6.0, 12.0])
-_RAISING = slice(2, None)
-"""The stakes that can raise the alarm. The smaller ones only judge a recovery."""
-_BASELINE_QUANTILE = 0.1
-_TOLERANCE = 1.25
-"""However precise the baseline, this many times its misses for each catch is not yet a drop."""
 _THRESHOLD: dict[Reference, float] = {"baseline": 80.0, "floor": 1000.0}
 """The baseline's is lower because its recall is already a cautious one."""
-_RECOVERY = 4.0
-"""The log evidence that a drop must give back before the alarm clears."""
-_MOST_EVIDENCE = 100.0
+
+
+@dataclass(frozen=True)
+class Week:
+    """A closed week with labels."""
+
+    tally: Tally
+    floor: float | None = None
+    trust: Trust = "confirmed"
+    """A doubted week counts for nothing. An unconfirmed one does not count towards a recovery."""
+    may_be_baseline: bool = True
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The alarm at the end of one week."""
+    """The alarm at the end of one week. Weeks are given by their indexes."""
 
+    baseline: Baseline = field(default_factory=Baseline)
     evidence: float = 0.0
     """As a share of what raises the alarm."""
     below: Reference | None = None
     """While the alarm stands, what recall has fallen below."""
     began: int | None = None
-    """While the alarm stands, the index of the week in which the drop most likely began."""
+    may_have_dropped: bool = False
+    """The unknown labels could be hiding a drop."""
+    odd: tuple[int, ...] = ()
+    """The weeks so far that were unlike the others, and began no drop."""
 
 
-def watch(weeks: Sequence[Tally], *, baseline: Sequence[int], floor: float | None) -> list[Reading]:
-    """One reading for each of `weeks`: the closed weeks with labels, in calendar order.
-
-    `baseline` holds the indexes of the baseline's weeks, and is empty while it is being learned.
-    A floor is watched from the first week, the baseline from the week after its last.
-    """
-    detectors = [[Reading()] * len(weeks)]
-    if floor is not None and weeks:
-        detectors.append(list(_detect(weeks, 0, floor, "floor")))
-    if baseline:
-        cautious = _cautious_recall([weeks[index] for index in baseline])
-        detectors.append(list(_detect(weeks, max(baseline) + 1, cautious, "baseline")))
-    return [
-        max(readings, key=lambda reading: (reading.below is not None, reading.evidence))
-        for readings in zip(*detectors, strict=True)
-    ]
+def watch(weeks: Iterable[Week]) -> Iterator[Reading]:
+    """One reading for each of `weeks`, in calendar order. No reading depends on a later week."""
+    alarm = _Alarm()
+    return (alarm.read(index, week) for index, week in enumerate(weeks))
 
 
-def _cautious_recall(baseline: Sequence[Tally]) -> float:
-    low, middle = np.quantile(plausible_recalls(baseline), [_BASELINE_QUANTILE, 0.5])
-    return float(min(low, middle / (middle + _TOLERANCE * (1 - middle))))
+class _Alarm:
+    def __init__(self) -> None:
+        self._detectors = {name: Detector(threshold) for name, threshold in _THRESHOLD.items()}
+        self._floor: float | None = None
+        self._earlier: list[Flags] = []
+        self._gathered: dict[int, Tally] = {}
+        self._baseline = Baseline()
+        self._odd: set[int] = set()
 
+    def read(self, index: int, week: Week) -> Reading:
+        if week.floor != self._floor:  # a new floor says nothing about earlier weeks
+            self._floor, self._detectors["floor"] = week.floor, Detector(_THRESHOLD["floor"])
+        if week.trust != "doubted":
+            self._bet(index, week)
+            self._gather(index, week)
+        name, leader = max(
+            self._detectors.items(), key=lambda it: (it[1].began is not None, it[1].evidence)
+        )
+        if (began := leader.began) is not None:
+            self._odd = {other for other in self._odd if other < began}
+        odd = self._odd - set(self._baseline.weeks)
+        if self._baseline.odd is not None:
+            odd.add(self._baseline.odd)
+        return Reading(
+            baseline=self._baseline,
+            evidence=leader.evidence,
+            below=None if began is None else name,
+            began=began,
+            may_have_dropped=any(it.may_have_dropped for it in self._detectors.values()),
+            odd=tuple(sorted(odd)),
+        )
 
-def _detect(
-    weeks: Sequence[Tally], start: int, recall: float, name: Reference
-) -> Iterator[Reading]:
-    """From week `start`, wait for a drop below `recall`, then for its recovery, and so on."""
-    payoffs = log_payoffs(weeks, recall, _STAKES)
-    yield from [Reading()] * start
-    while start < len(weeks):
-        # A bet is opened every week; the evidence is the sum of what all of them have won.
-        earned = payoffs[start:, _RAISING].cumsum(axis=0)
-        opened = payoffs[start:, _RAISING] - earned
-        won = earned + np.logaddexp.accumulate(opened, axis=0)
-        evidence = np.exp(np.minimum(won, 50)).mean(axis=1) / _THRESHOLD[name]
-        raised = int(np.argmax(np.append(evidence, 1) >= 1))
-        yield from (Reading(float(level)) for level in evidence[:raised])
-        if raised == len(evidence):
-            return
-        by_start = opened[: raised + 1] + earned[raised]
-        began = int(np.logaddexp.reduce(by_start, axis=1).argmax())
-        since = payoffs[start + began :].cumsum(axis=0)
-        cleared = raised + _weeks_to_recovery(since[raised - began :])
-        for level in np.clip(evidence[raised:cleared], 1, _MOST_EVIDENCE):
-            yield Reading(float(level), name, start + began)
-        start += cleared
+    def _bet(self, index: int, week: Week) -> None:
+        flags = Flags.of(week.tally)
+        levels: dict[Reference, Level | None] = {
+            "baseline": self._baseline.level,
+            "floor": None if week.floor is None else Level(week.floor),
+        }
+        if is_surge(flags, self._earlier[-RECENT_WEEKS:]):
+            self._odd.add(index)  # its many catches would wipe out the evidence of a drop
+            levels = {}
+        for name, level in levels.items():
+            if level:
+                detector, may_clear = self._detectors[name], week.trust == "confirmed"
+                detector.add(index, week.tally, self._earlier, level, may_clear=may_clear)
+                if detector.is_suspect:
+                    self._odd.add(index)
+        self._earlier.append(flags)
 
-
-def _weeks_to_recovery(earned: Floats) -> int:
-    """How long an alarm stands, given each stake's log winnings since the drop began.
-
-    At the stake that suits the drop best, a loss is a likelihood ratio in favour of recovery, so
-    this is Page's CUSUM in reverse. Hindsight flatters large stakes, and they would clear the alarm
-    on a few quiet weeks, so each is docked one week's loss and the next smaller one is used.
-    """
-    peak = np.maximum.accumulate(earned, axis=0)
-    stake = np.maximum((peak - _STAKES).argmax(axis=1) - 1, 0)
-    lost = (peak - earned)[np.arange(len(earned)), stake]
-    return int(np.argmax(np.append(lost, np.inf) >= _RECOVERY))
+    def _gather(self, index: int, week: Week) -> None:
+        """Add the week to a baseline that does not stand yet, or take a drop's weeks out of it."""
+        gathered, began = self._gathered, self._detectors["baseline"].began
+        if began is not None:
+            gathered = {other: tally for other, tally in gathered.items() if other < began}
+        elif week.may_be_baseline and not self._baseline.stands:
+            gathered = gathered | {index: week.tally}
+        if len(gathered) != len(self._gathered):
+            self._gathered, self._baseline = gathered, learn(gathered)

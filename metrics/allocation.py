@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from triage_audit.metrics.arrays import Floats, Ints
-from triage_audit.metrics.tally import FLAGGED, Tally
+from triage_audit.metrics.tally import FLAGGED, Tally, meanings, rank_ranges
 
 Method = Literal["risk", "uniform"]
 
@@ -63,17 +63,17 @@ def allocate(
     least = np.ceil(_LEAST_CHANCE * sample_size * size / size.sum()).astype(np.int64)
     least[FLAGGED] = round(_LEAST_FLAGGED_SHARE * sample_size)
     least = np.minimum(np.maximum(least, 2), pulled)
-    return _apportion(sample_size, size * _spread(size, tallies), least, pulled)
+    spread = _spread(size, rank_ranges(rank_cuts(sample_size, method)), tallies)
+    return _apportion(sample_size, size * spread, least, pulled)
 
 
-def _spread(size: Floats, tallies: Sequence[Tally]) -> Floats:
+def _spread(size: Floats, ranks: Floats, tallies: Sequence[Tally]) -> Floats:
     """By stratum, the standard deviation of what one label adds to the error of recall."""
     labelled, costly = np.zeros((2, len(size)))
-    alike = [week for week in tallies[-_MEMORY:] if week.stratum[-1] == len(size) - 1]
-    if alike:
-        rows = Tally.joined(alike)
-        labelled = np.bincount(rows.stratum, rows.labelled).astype(np.float64)
-        costly = np.bincount(rows.stratum, rows.costly).astype(np.float64)
+    if tallies:
+        rows = Tally.joined(tallies[-_MEMORY:])
+        is_like = meanings(np.arange(len(size)), ranks)[:, None] == rows.meaning
+        labelled, costly = is_like @ rows.labelled, is_like @ rows.costly
     curve = _fitted_rates(size, labelled, costly)
     rate = (costly + _CURVE_MISSES) / (labelled + _CURVE_MISSES / curve)
     rate[FLAGGED] = (costly[FLAGGED] + 1) / (labelled[FLAGGED] + 2)

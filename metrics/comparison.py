@@ -1,14 +1,14 @@
 """What errors cost, and how two models differ, with intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from triage_audit.metrics.arrays import Floats
-from triage_audit.metrics.estimates import recall, sample_of
+from triage_audit.metrics.estimates import corrected_recall, plausible, recall, table_of
 from triage_audit.metrics.formulas import UNDEFINED_WHEN, evaluate
-from triage_audit.metrics.intervals import DRAWS, TAIL, Estimate, bracket, plausible_tables
+from triage_audit.metrics.intervals import DRAWS, TAIL, Estimate, bracket
 from triage_audit.metrics.tally import Tally
 
 Prices = tuple[float, float]
@@ -33,24 +33,26 @@ class Difference:
     def is_clear(self) -> bool:
         return (self.change.low or 0) > 0 or (self.change.high or 0) < 0
 
+    def within(self, least: float, most: float) -> "Difference":
+        change = self.change
+        if change.low is None or change.high is None:
+            return self
+        low, high = max(change.low, least), min(change.high, most)
+        return replace(self, change=replace(change, low=low, high=high))
+
 
 def total_cost(tally: Tally, prices: Prices) -> Estimate:
-    sample = sample_of(tally)
-    value, simulated = (
-        _cost(evaluate(tables), prices)
-        for tables in (sample.total.sum(axis=0), plausible_tables(sample))
-    )
+    value, simulated = (_cost(evaluate(it), prices) for it in (table_of(tally), plausible(tally)))
     return bracket(float(value), simulated, _UNPRICED)
 
 
 def independent(first: Tally, second: Tally, prices: Prices | None) -> dict[str, Difference]:
     """Two models, each on its own weeks. Cost is per 1,000 inquiries."""
-    samples = [sample_of(tally) for tally in (first, second)]
     values = [
-        _figures(sample.total.sum(axis=0), prices) | {"recall": np.asarray(recall(tally))}
-        for sample, tally in zip(samples, (first, second), strict=True)
+        _figures(table_of(tally), prices) | {"recall": np.asarray(recall(tally))}
+        for tally in (first, second)
     ]
-    tables = [plausible_tables(sample) for sample in samples]
+    tables = [plausible(tally, of_model=True) for tally in (first, second)]
     # One model's bad case meets the other's good one. Reversed draws are independent of each other.
     return _differences(
         values, [_figures(tables[0][::-1, ::-1], prices), _figures(tables[1], prices)]
@@ -58,10 +60,10 @@ def independent(first: Tally, second: Tally, prices: Prices | None) -> dict[str,
 
 
 def paired(labelled: pl.DataFrame, prices: Prices | None) -> dict[str, Difference]:
-    """Two models on the same items: first_flags, second_flags, is_costly and weight.
+    """Two models on the same items: week, stratum, weight, is_costly, first_flags, second_flags.
 
     Only items on which they differ move the result. Each bound allows for such items that the
-    sample happened not to hold.
+    sample happened not to hold, and stops at what is possible from the first model's figure.
     """
     place = tuple(
         (~labelled.select("first_flags", "second_flags", "is_costly").to_numpy()).astype(int).T
@@ -81,7 +83,35 @@ def paired(labelled: pl.DataFrame, prices: Prices | None) -> dict[str, Differenc
         [_figures(tables.sum(axis=other), prices) for other in (-2, -3)]
         for tables in (total, sides)
     )
-    return _differences(values, simulated)
+    for model, flags in zip(values, ("first_flags", "second_flags"), strict=True):
+        model["recall"] = np.asarray(_recall(labelled, flags))
+    found = _differences(values, simulated)
+    for name, difference in found.items():
+        first = difference.first or 0
+        found[name] = difference.within(-first, np.inf if name == "cost" else 1 - first)
+    if only_adds_flags(labelled):
+        found["recall"] = found["recall"].within(0, 1)
+    elif only_adds_flags(
+        labelled.rename({"first_flags": "second_flags", "second_flags": "first_flags"})
+    ):
+        found["recall"] = found["recall"].within(-1, 0)
+    return found
+
+
+def only_adds_flags(labelled: pl.DataFrame) -> bool:
+    """Whether the second model flags all that the first does, and more."""
+    first, second = labelled["first_flags"], labelled["second_flags"]
+    return (second | ~first).all() and (second & ~first).any()
+
+
+def _recall(labelled: pl.DataFrame, flags: str) -> float:
+    strata = labelled.group_by("week", "stratum", maintain_order=True).agg(
+        pl.first("weight"),
+        pl.len(),
+        pl.sum("is_costly"),
+        caught=(pl.col("is_costly") & pl.col(flags)).sum(),
+    )
+    return corrected_recall(*strata.drop("week", "stratum").cast(pl.Float64).to_numpy().T)
 
 
 def _cost(metrics: dict[str, Floats], prices: Prices) -> Floats:

@@ -1,7 +1,9 @@
 """What the model's scores are worth, design-weighted. Frames have score, is_costly and weight."""
 
+import numpy as np
 import polars as pl
 
+_FOLDS = 10
 _SCORE, _WEIGHT = pl.col("score"), pl.col("weight")
 _COSTLY = _WEIGHT * pl.col("is_costly")
 
@@ -27,6 +29,19 @@ def sweep(labelled: pl.DataFrame) -> pl.DataFrame:
 def cheapest_threshold(labelled: pl.DataFrame, *, miss: float, false_flag: float) -> float:
     cost = miss * pl.col("misses") + false_flag * pl.col("false_flags")
     return float(sweep(labelled).select(pl.col("threshold").get(cost.arg_min())).item())
+
+
+def flags_at_cheapest(labelled: pl.DataFrame, *, miss: float, false_flag: float) -> pl.Series:
+    """Whether each item is flagged at the threshold that is cheapest for the other folds' items.
+
+    Judged on the labels that chose it, a threshold would seem to save more than it does.
+    """
+    fold = np.arange(labelled.height) % _FOLDS
+    thresholds = [
+        cheapest_threshold(labelled.filter(fold != held_out), miss=miss, false_flag=false_flag)
+        for held_out in range(_FOLDS)
+    ]
+    return labelled["score"] >= pl.Series(np.take(thresholds, fold))
 
 
 def calibration(labelled: pl.DataFrame, bins: int = 10) -> pl.DataFrame:

@@ -22,57 +22,84 @@ class Results:
     estimated: Floats | None
     """The table weighted up to the population; None while a stratum has no label."""
     metrics: dict[str, Estimate]
+    unknown: int = 0
+    """Items that were skipped or are disputed. The intervals allow for any label on them."""
 
 
 def estimate(tally: Tally, *, draws: int = DRAWS) -> Results:
     """The metrics of one batch, or of several joined by `pool`."""
-    sample = sample_of(tally)
-    metrics = _metrics(sample, {"recall": recall(tally)}, draws)
-    reviewed = tally.counts.sum(axis=0)
-    unlabelled = tally.labelled == 0
+    known, reviewed = tally.with_gaps_filled(), tally.counts.sum(axis=0)
+    table = table_of(known)
+    metrics = _metrics(table, plausible(tally, draws=draws), {"recall": recall(known)})
+    unlabelled, unknown = known.labelled == 0, int(tally.unknown.sum())
     if not unlabelled.any():
-        return Results(reviewed, sample.total.sum(axis=0), metrics)
-    known = () if unlabelled[tally.flagged].any() else _OF_FLAGGED_ALONE
-    unknown = Estimate(reason="too few labels so far" if reviewed.any() else "no labels yet")
-    return Results(
-        reviewed,
-        None,
-        {name: metrics[name] if name in known and reviewed.any() else unknown for name in metrics},
-    )
+        return Results(reviewed, table, metrics, unknown)
+    defined = () if unlabelled[known.flagged].any() or not reviewed.any() else _OF_FLAGGED_ALONE
+    undefined = Estimate(reason="too few labels so far" if reviewed.any() else "no labels yet")
+    metrics = {name: metrics[name] if name in defined else undefined for name in metrics}
+    return Results(reviewed, None, metrics, unknown)
+
+
+def table_of(tally: Tally) -> Floats:
+    """The known labels, weighted up to the population."""
+    known = tally.with_gaps_filled()
+    return np.tensordot(known.weight, known.counts, 1)
 
 
 def recall(tally: Tally) -> float:
-    """Weighted recall with Beale's correction: the plain ratio reads high on few misses."""
-    labelled, costly = tally.labelled, tally.costly
-    totals = tally.weight * costly
-    share = costly / np.maximum(labelled, 1)
-    variances = tally.size**2 * tally.unseen * share * (1 - share) / np.maximum(labelled - 1, 1)
-    caught, everything = totals[tally.flagged].sum(), totals.sum()
-    if not everything:
+    known = tally.with_gaps_filled()
+    return corrected_recall(known.weight, known.labelled, known.costly, known.counts[:, 0, 0])
+
+
+def corrected_recall(weight: Floats, labelled: Floats, costly: Floats, caught: Floats) -> float:
+    """The one estimator of a stratified sample's recall. The arguments are by stratum.
+
+    The plain ratio of the weighted totals, C / T, reads high on few misses. Beale's correction
+    removes that: (C + cov(C, T) / T) / (T + var(T) / T).
+    """
+    total = weight @ costly
+    if not total:
         return np.nan
-    top = caught + variances[tally.flagged].sum() / everything
-    return float(top / (everything + variances.sum() / everything))
+    spread = weight * np.maximum(weight - 1, 0) * (labelled - costly) / np.maximum(labelled - 1, 1)
+    return float((weight @ caught + spread @ caught / total) / (total + spread @ costly / total))
 
 
-def sample_of(tally: Tally) -> Sample:
-    """A tally as weighted counts, with each stratum merged across weeks.
+def plausible(tally: Tally, *, of_model: bool = False, draws: int = DRAWS) -> Floats:
+    """Population tables that fit the labels, indexed by side (pessimistic first) and draw.
+
+    The pessimistic side counts every unknown label against the model, the other side for it.
+    `of_model` asks about the model and not about these weeks, whose inquiries are then a sample
+    too, even where all of them were labelled.
+    """
+    tables = plausible_tables(_sample(tally.at_worst(), of_model), draws=draws)
+    if tally.unknown.any():
+        tables[1] = plausible_tables(_sample(tally.at_best(), of_model), draws=draws)[1]
+    return tables
+
+
+def _sample(tally: Tally, of_model: bool) -> Sample:
+    """A tally as weighted counts, with like strata merged across weeks.
 
     A week's few labels of one stratum would understate their own spread. What was reviewed whole
     stays apart, since it has no sampling error.
     """
-    weight = tally.weight
-    _, merged = np.unique(2 * tally.stratum + (tally.unseen == 0), return_inverse=True)
+    tally = tally.with_gaps_filled()
+    weight, unseen = tally.weight, np.ones(len(tally.size)) if of_model else tally.unseen
+    _, merged = np.unique(2 * tally.meaning + (unseen == 0), return_inverse=True)
     members = merged == np.arange(merged.max(initial=0) + 1)[:, None]
     total = np.tensordot(members * weight, tally.counts, 1)
     squares = np.tensordot(members * weight**2, tally.counts, 1)
+    outside = (members * weight) @ tally.outside
     could_occur = tally.flagged[:, None] == (np.arange(tally.counts.shape[1]) == 0)
-    variance = members * weight * tally.size
+    variance, size = members * weight * tally.size, np.maximum(members @ tally.size, 1e-12)
     return Sample(
         total=total,
         effective=_kish(total, squares),
-        heaviest=variance @ could_occur / np.maximum(members @ tally.size, 1e-12)[:, None],
-        unseen=variance @ tally.unseen / np.maximum(variance.sum(axis=1), 1e-12),
-        size_error=members @ tally.size_variance / np.maximum(members @ tally.size, 1e-12) ** 2,
+        heaviest=variance @ could_occur / size[:, None],
+        unseen=variance @ unseen / np.maximum(variance.sum(axis=1), 1e-12),
+        size_error=members @ (tally.size_variance + of_model * tally.size) / size**2,
+        outside=outside,
+        effective_outside=_kish(outside, (members * weight**2) @ tally.outside),
     )
 
 
@@ -118,13 +145,16 @@ def score_cells(cells: pl.DataFrame, classes: Sequence[str]) -> Results:
         effective=_kish(total, squares)[None],
         heaviest=np.where(heaviest > 0, heaviest, heaviest.max())[None],
         unseen=np.ones(1),
+        size_error=np.zeros(1),
+        outside=np.zeros(1),
+        effective_outside=np.zeros(1),
     )
-    return Results(reviewed, total, _metrics(sample, {}, DRAWS))
+    return Results(reviewed, total, _metrics(total, plausible_tables(sample), {}))
 
 
-def _metrics(sample: Sample, corrected: dict[str, float], draws: int) -> dict[str, Estimate]:
-    values = {name: float(value) for name, value in evaluate(sample.total.sum(axis=0)).items()}
-    simulated = evaluate(plausible_tables(sample, draws=draws))
+def _metrics(table: Floats, tables: Floats, corrected: dict[str, float]) -> dict[str, Estimate]:
+    values = {name: float(value) for name, value in evaluate(table).items()}
+    simulated = evaluate(tables)
     return {
         name: bracket(value, simulated[name], UNDEFINED_WHEN.get(name, "no labels yet"))
         for name, value in (values | corrected).items()

@@ -46,6 +46,7 @@ def evaluate(tables: Floats) -> dict[str, Floats]:
         "precision": ratio(caught, flagged),
         "f1": ratio(2 * caught, flagged + costly),
         "accuracy": observed,
+        "accuracy_over_majority": observed - by_label.max(axis=-1),
         "balanced_accuracy": ratio(class_recalls, np.where(present > 1, present, 0.0)),
         "mcc": ratio(observed - expected, np.sqrt(np.abs(verdict_spread * label_spread)) * varies),
         "kappa": ratio(observed - expected, 1 - expected),

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from triage_audit.metrics.arrays import Floats
+from triage_audit.metrics.arrays import Bools, Floats
 
 LEAST_WEEKS = 4
 """With less history than this, no week is unusual."""
@@ -65,3 +65,14 @@ def _is_far(values: Floats, noise: Floats, least_change: float) -> bool:
     # Student's quantile by the first term of its Cornish–Fisher expansion.
     quantile = _NORMAL_QUANTILE * (1 + (_NORMAL_QUANTILE**2 + 1) / (4 * freedom))
     return bool(abs(deviations[-1]) > max(quantile * spread, least_change))
+
+
+def off_threshold(score: Floats, flagged: Bools) -> float:
+    """The verdicts that even the best threshold on `score` gets wrong, for each flagged inquiry.
+
+    It is 0 where the verdict is the model's own threshold on its score.
+    """
+    _, place = np.unique(score, return_inverse=True)
+    flagged_below = np.append(0, np.bincount(place, flagged).cumsum())
+    others_below = np.append(0, np.bincount(place, ~flagged).cumsum())
+    return float((flagged_below + others_below[-1] - others_below).min() / flagged.sum())

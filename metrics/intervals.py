@@ -14,7 +14,8 @@ from triage_audit.metrics.arrays import Floats
 
 DRAWS = 4000
 TAIL = 0.025
-# (verdict, label, observations). Half a miss covers; a whole one only widens.
+# (verdict, label, observations). Half a miss is enough for the promised coverage, while a whole
+# one only widens the interval.
 _PESSIMISTIC = ((0, 1, 1.0), (1, 0, 0.5))
 _OPTIMISTIC = ((0, 0, 1.0), (1, 1, 0.5))
 
@@ -41,8 +42,11 @@ class Sample:
     """By stratum and verdict, the weight of one more label; 0 where none could occur."""
     unseen: Floats
     """By stratum, the share left unlabelled: 0 means no sampling error."""
-    size_error: Floats | None = None
-    """By stratum, the relative variance of a size that was estimated from a capped pull."""
+    size_error: Floats
+    """By stratum, the relative variance of its size, as after a capped pull."""
+    outside: Floats
+    """By stratum, the inquiries outside the segment that `total` describes."""
+    effective_outside: Floats
 
 
 def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
@@ -50,7 +54,7 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
     rng = np.random.default_rng(0)
     sides = np.zeros((2, draws, *sample.total.shape[1:]))
     heaviest = (sample.heaviest * np.sqrt(sample.unseen)[:, None]).argmax(axis=0)
-    varies = sample.total.any(axis=(1, 2)) & (sample.unseen > 0)
+    varies = (sample.total.any(axis=(1, 2)) | (sample.outside > 0)) & (sample.unseen > 0)
     sides += sample.total[~varies].sum(axis=0)
     for stratum in np.flatnonzero(varies):
         total = sample.total[stratum]
@@ -59,15 +63,17 @@ def plausible_tables(sample: Sample, *, draws: int = DRAWS) -> Floats:
             shape = sample.effective[stratum, verdict, label]
             cells[:, verdict, label] = rng.gamma(shape, total[verdict, label] / shape, draws)
         noise = np.sqrt(sample.unseen[stratum])
-        error = 0 if sample.size_error is None else sample.size_error[stratum]
-        size = total.sum() * (rng.gamma(1 / error, error, draws) if error > 1e-9 else 1)
+        error, outside = sample.size_error[stratum], sample.outside[stratum]
+        size = (total.sum() + outside) * (rng.gamma(1 / error, error, draws) if error > 1e-9 else 1)
+        if shape := sample.effective_outside[stratum]:
+            outside = rng.gamma(shape, outside / shape, draws)
         for tables, additions in zip(sides, (_PESSIMISTIC, _OPTIMISTIC), strict=True):
             drawn = cells.copy()
             for verdict, label, count in additions:
                 weight = sample.heaviest[stratum, verdict]
                 if weight and (verdict == label or heaviest[verdict] == stratum):
                     drawn[:, verdict, label] += rng.gamma(count, weight, draws)
-            drawn *= (size / np.einsum("dvl->d", drawn))[:, None, None]
+            drawn *= (size / (np.einsum("dvl->d", drawn) + outside))[:, None, None]
             tables += noise * drawn + (1 - noise) * total
     return sides
 

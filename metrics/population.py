@@ -9,7 +9,7 @@ import polars as pl
 from triage_audit.metrics.arrays import Bools, Floats, Ints
 from triage_audit.metrics.rehearsal import tabulate
 from triage_audit.metrics.sampling import History, risk_of, stratify
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics.tally import Tally, rank_ranges
 
 _ROWS = 200_000
 
@@ -73,4 +73,5 @@ class Population:
     def stratified(self, cuts: Floats, rng: np.random.Generator) -> Tally:
         """The whole population as one known week."""
         members = stratify(self.flagged, self.risk[~self.flagged], cuts, rng)
-        return tabulate(members, np.array([float(len(rows)) for rows in members]), self.cells)
+        size = np.array([float(len(rows)) for rows in members])
+        return tabulate(members, rank_ranges(cuts), size, self.cells)

@@ -5,11 +5,12 @@ not.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
-from triage_audit.metrics.alarm import BASELINE_WEEKS, watch
+from triage_audit.metrics.alarm import Week, watch
 from triage_audit.metrics.allocation import Method, allocate
 from triage_audit.metrics.arrays import Floats, Ints
 from triage_audit.metrics.tally import Tally
@@ -19,11 +20,16 @@ HORIZON = 52
 
 
 def tabulate(
-    members: Sequence[Ints], size: Floats, cells: Ints, shape: tuple[int, int] = (2, 2)
+    members: Sequence[Ints],
+    ranks: Floats,
+    size: Floats,
+    cells: Ints,
+    shape: tuple[int, int] = (2, 2),
 ) -> Tally:
     """Count each stratum's rows; `cells` holds each row's place in a flattened table."""
     counts = [np.bincount(cells[rows], minlength=shape[0] * shape[1]) for rows in members]
-    return Tally(np.arange(len(members)), size, np.reshape(counts, (-1, *shape)).astype(float))
+    tables = np.reshape(counts, (-1, *shape)).astype(float)
+    return Tally.of(np.arange(len(members)), ranks, size, tables)
 
 
 def resample(population: Tally, inquiries: int, rng: np.random.Generator) -> Iterator[Tally]:
@@ -31,7 +37,7 @@ def resample(population: Tally, inquiries: int, rng: np.random.Generator) -> Ite
     shares = population.counts.ravel() / population.counts.sum()
     while True:
         counts = rng.multinomial(inquiries, shares).reshape(population.counts.shape).astype(float)
-        yield Tally(population.stratum, counts.sum(axis=(1, 2)), counts)
+        yield Tally.of(population.stratum, population.ranks, counts.sum(axis=(1, 2)), counts)
 
 
 def review(week: Tally, sampled: Ints, rng: np.random.Generator) -> Tally:
@@ -42,7 +48,7 @@ def review(week: Tally, sampled: Ints, rng: np.random.Generator) -> Tally:
         for row, labels in zip(cells, sampled, strict=True)
     ]
     table = np.reshape(counts, week.counts.shape).astype(np.float64)
-    return occupied(Tally(week.stratum, week.size, table, week.labelled))
+    return occupied(replace(week, counts=table, pulled=week.labelled))
 
 
 def occupied(week: Tally) -> Tally:
@@ -79,14 +85,11 @@ def audit(
 
 
 def weeks_to_alarm(
-    baseline: Sequence[Tally], later: Iterable[Tally], floor: float | None = None
+    before: Sequence[Tally], later: Iterable[Tally], floor: float | None = None
 ) -> float:
     """How many of the `later` weeks it takes to raise the alarm; infinite beyond the horizon."""
-    weeks, later = list(baseline), iter(later)
-    for waited in (6, 12, 24, HORIZON):  # most drops are caught early, so look before going on
-        weeks += islice(later, len(baseline) + waited - len(weeks))
-        readings = watch(weeks, baseline=range(BASELINE_WEEKS), floor=floor)
-        for count, reading in enumerate(readings[len(baseline) :], 1):
-            if reading.below:
-                return count
+    readings = watch(Week(tally, floor) for tally in chain(before, islice(later, HORIZON)))
+    for count, reading in enumerate(islice(readings, len(before), None), 1):
+        if reading.below:
+            return count
     return np.inf

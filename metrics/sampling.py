@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from triage_audit.metrics.alarm import BASELINE_WEEKS
 from triage_audit.metrics.allocation import Method as Method
 from triage_audit.metrics.allocation import allocate, rank_cuts
 from triage_audit.metrics.arrays import Bools, Floats, Ints
-from triage_audit.metrics.tally import FLAGGED, Tally
+from triage_audit.metrics.baseline import BASELINE_WEEKS
+from triage_audit.metrics.tally import FLAGGED, Tally, rank_ranges
 
 MIN_SAMPLE_SIZE = 10
 REFERENCE_ROWS = 2000
@@ -34,7 +34,7 @@ class Draw:
     """A week's sample."""
 
     strata: pl.DataFrame
-    """stratum, size (inquiries in the source), pulled, sampled."""
+    """stratum, rank_from, rank_to, size (inquiries in the source), pulled, sampled."""
     items: pl.DataFrame
     """row (of the pulled frame), stratum, inclusion_probability."""
 
@@ -45,6 +45,7 @@ class Design:
 
     members: list[Ints]
     """Rows of the pulled frame."""
+    ranks: Floats
     size: Floats
     sampled: Ints
 
@@ -83,7 +84,8 @@ def draw(
     stratum = np.repeat(numbers, week.sampled)
     return Draw(
         strata=pl.DataFrame(
-            {"stratum": numbers, "size": week.size, "pulled": rows, "sampled": week.sampled}
+            {"stratum": numbers, "rank_from": week.ranks[:, 0], "rank_to": week.ranks[:, 1]}
+            | {"size": week.size, "pulled": rows, "sampled": week.sampled}
         ).filter(pl.col("pulled") > 0),
         items=pl.DataFrame(
             {
@@ -106,12 +108,13 @@ def design(
     method: Method = "risk",
 ) -> Design:
     """Everything about a draw but the choice of items. `totals` are flagged, then not flagged."""
-    members = stratify(flagged, risk, rank_cuts(sample_size, method), rng)
+    cuts = rank_cuts(sample_size, "uniform" if risk is None else method)
+    members = stratify(flagged, risk, cuts, rng)
     rows = np.array([len(stratum) for stratum in members])
     size = rows * totals[1] / max(rows.sum() - rows[FLAGGED], 1)
     size[FLAGGED] = totals[0]
     sampled = allocate(size, rows, sample_size=sample_size, tallies=tallies, method=method)
-    return Design(members, size, sampled)
+    return Design(members, rank_ranges(cuts), size, sampled)
 
 
 def risk_of(pulled: pl.DataFrame, history: History) -> Floats:

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from triage_audit.metrics.alarm import BASELINE_WEEKS
 from triage_audit.metrics.allocation import Method, rank_cuts
+from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.estimates import estimate
 from triage_audit.metrics.population import Population
 from triage_audit.metrics.rehearsal import HORIZON, audit, resample, weeks_to_alarm
@@ -76,7 +76,7 @@ def from_history(
         inquiries = round(np.median([week.size.sum() for week in tallies] or [0]))
     if reason := _too_few(sum(week.costly.sum() for week in tallies)):
         return Outlook(inquiries, question.drop, reason=reason)
-    if not pool(tallies).labelled.all():
+    if not pool(tallies).with_gaps_filled().labelled.all():
         return Outlook(inquiries, question.drop, reason="part of the sample has no label yet")
     return _rehearse(Population.of_tallies(tallies), inquiries, question)
 

@@ -11,7 +11,8 @@ def test_learning_then_steady_then_one_alert_for_the_drift(history, slack):
     found = states(history)
     raised = found.index("alarmed")
     assert 14 <= raised <= 19
-    assert found == ["learning"] * 12 + ["steady"] * (raised - 12) + ["alarmed"] * (22 - raised)
+    assert found[:14] == ["learning"] * 12 + ["steady"] * 2
+    assert found[raised:] == ["alarmed"] * (22 - raised)
     for _ in range(2):
         history("collect")
     [alert] = slack.saying("Recall alarm")

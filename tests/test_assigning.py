@@ -56,7 +56,7 @@ def test_a_lone_reviewer_looks_again_and_a_lead_settles_a_slip(desk):
     assert not set(again["item"]) & set(sheet["item"])
     desk.submit(again)
     [week] = desk.json("report")["weeks"]
-    assert (week["fn"], week["conflicts"], week["provisional"]) == (misses, 1, True)
+    assert (week["fn"], week["conflicts"], week["provisional"]) == (misses - 1, 1, True)
     conflicts = desk.sheet("lead", "--conflicts")
     assert conflicts["text"].to_list() == [slip]
     desk.submit(conflicts, "lead")
@@ -160,6 +160,9 @@ def test_a_spot_check_needs_no_finished_week_and_stays_out_of_the_series(desk):
     assert (report["weeks"], report["pooled"]["recall"]["value"]) == ([], None)
     assert desk.ledger.items["created_at"].min() > weeks.now() - 1.01 * weeks.WEEK
     assert "Correctly passed" in desk("status")
+    assert report["headline"]["sentence"].startswith("In spot-check-1, the AI caught about")
+    desk("dump", "labels", desk.folder / "labels.csv")
+    assert pl.read_csv(desk.folder / "labels.csv")["weight"].to_list() == [1] * 50
 
 
 def test_the_second_look_removes_the_bias_of_reviewers_slips():

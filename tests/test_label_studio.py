@@ -191,14 +191,14 @@ def test_erased_and_expired_text_leaves_label_studio(desk, member, tasks, days_p
     exchange(desk)
     texts = {task["data"]["item"]: task["data"]["text"] for task in tasks()}
     assert labelled["data"]["item"] not in texts
-    assert texts[waiting["data"]["item"]] == "(no text)"
+    assert waiting["data"]["item"] not in texts
     assert answer(desk, labelled) == "urgent"
     assert desk.ledger.answers["note"].drop_nulls().is_empty()
 
     desk.configure(keep_text_weeks=1)
     days_pass(8)
     desk("collect")
-    assert {task["data"]["text"] for task in tasks()} == {"(no text)"}
+    assert tasks() == []
 
 
 @pytest.mark.parametrize("is_finished", [True, False])

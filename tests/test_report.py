@@ -10,8 +10,8 @@ from babel.messages import extract, pofile
 
 import triage_audit
 from support.desk import command, made_up
-from triage_audit.metrics import comparison
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics import comparison, curves
+from triage_audit.metrics.tally import Tally, rank_ranges
 
 ROOT = Path(__file__).parents[1]
 
@@ -170,6 +170,65 @@ def test_trying_a_candidate_costs_no_labels(history):
     assert "lacks 850 of the 1,100" in history.refusal("compare", "--candidate", path)
 
 
+def test_an_unchanged_model_is_not_called_different_where_every_inquiry_is_labelled(desk):
+    desk.stock(made_up(16, 50))("backfill", "2024-W01", "2024-W16")
+    desk.label()
+    found = desk.json("compare", "--change", "2024-W09")
+    change = found["recall"]["change"]
+    assert (found["different"], change["low"] < -0.1, change["high"] > 0.1) == (False, True, True)
+
+
+def test_a_candidate_that_only_adds_flags_cannot_lose_recall(history):
+    path, is_added = history.folder / "candidate.csv", pl.int_range(pl.len()) % 3 == 0
+    verdict = pl.when(is_added).then(pl.lit("urgent")).otherwise("verdict")
+    history.rows.select("id", verdict=verdict).write_csv(path)
+    recall = history.json("compare", "--candidate", path, "--from", "2024-W22")["recall"]
+    assert 0 <= recall["change"]["low"] < recall["change"]["high"] <= 1 - recall["first"]
+
+
+def test_one_set_of_labels_has_one_recall_wherever_it_is_shown(history):
+    path, week = history.folder / "same.csv", ("--from", "2024-W22")
+    history.rows.select("id", "verdict").write_csv(path)
+    report = history.json("report", *week)
+    recall = report["headline"]["figures"]["recall"]
+    groups = report["recall_by"]["model_version"]
+    assert [report["weeks"][0]["recall"], report["pooled"]["recall"], groups[0]["recall"]] == [
+        recall
+    ] * 3
+    compared = history.json("compare", "--candidate", path, *week)["recall"]
+    assert [compared["first"], compared["second"]] == pytest.approx([recall["value"]] * 2)
+    history("report", *week)
+    html = (history.folder / "report.html").read_text("utf-8")
+    assert re.search(rf"Caught ÷ \(Caught \+ Missed\)[^<]* = {recall['value']:.1%}", html)
+
+
+def test_the_cheapest_thresholds_saving_is_judged_on_other_labels():
+    """Scores that say nothing can save nothing, though some threshold always looks as if."""
+    rng, savings = np.random.default_rng(0), []
+    for _ in range(60):
+        labelled = pl.DataFrame(
+            {"score": rng.random(200), "is_costly": rng.random(200) < 0.1, "weight": 1.0}
+        )
+        flags = curves.flags_at_cheapest(labelled, miss=9, false_flag=1)
+        costly = labelled["is_costly"]
+        savings.append(1 - (9 * (costly & ~flags).sum() + (flags & ~costly).sum()) / 180)
+    assert np.mean(savings) < 0.04
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [(22, 3, "cannot tell whether it beats"), (600, 400, "no better than always betting")],
+)
+def test_no_claim_on_accuracy_that_the_interval_does_not_support(tmp_path, right, wrong, words):
+    costly = (right + wrong) // 10
+    rows = [("u", "u")] * costly + [("n", "n")] * (right - costly) + [("u", "n")] * wrong
+    pl.DataFrame(rows, ["ai", "us"], orient="row").write_csv(file := tmp_path / "f.csv")
+    said = command("score", file, "--predicted", "ai", "--actual", "us", "--costly", "u")
+    said = " ".join(said.split())
+    assert words in said
+    assert ("no better than" in said) == (wrong == 400)
+
+
 SIZES, LABELS = np.array([400.0, 70, 110, 270, 900, 3250]), np.array([8, 8, 6, 5, 7, 16])
 COSTLY = np.array([0.8, 0.35, 0.15, 0.04, 0.008, 0.002])
 
@@ -181,7 +240,9 @@ def test_equally_good_models_are_seldom_called_different(weeks):
     def audited():
         costly, counts = rng.binomial(labels, COSTLY), np.zeros((6, 2, 2))
         counts[range(6), [0, 1, 1, 1, 1, 1]] = np.c_[costly, labels - costly]
-        return Tally(np.arange(6), SIZES * weeks, counts)
+        return Tally.of(
+            np.arange(6), rank_ranges(np.array([0.015, 0.04, 0.1, 0.3])), SIZES * weeks, counts
+        )
 
     def rival():
         """It loses as many catches as it gains, and likewise with false flags."""
@@ -200,7 +261,8 @@ def test_equally_good_models_are_seldom_called_different(weeks):
             is_costly,
             (SIZES / LABELS)[stratum],
         ]
-        return pl.DataFrame(columns, ["first_flags", "second_flags", "is_costly", "weight"])
+        names = ["first_flags", "second_flags", "is_costly", "weight"]
+        return pl.DataFrame(columns, names).with_columns(week=0, stratum=stratum)
 
     for compare in (
         lambda: comparison.independent(audited(), audited(), (20, 1)),
@@ -208,7 +270,7 @@ def test_equally_good_models_are_seldom_called_different(weeks):
     ):
         calls = [any(it.is_clear for it in compare().values()) for _ in range(300)]
 
-        assert np.mean(calls) <= 0.07
+        assert np.mean(calls) <= 0.05
 
 
 def test_the_korean_catalogue_has_every_message_with_its_placeholders():

@@ -6,16 +6,11 @@ import pytest
 from scipy import stats
 
 from support.desk import made_up
-from support.page import answer, serving
+from support.page import OTHER, answer, serving
 
 WEEK = ("run", "--week", "2024-W01")
 DRIFTED = made_up(1, 1000, drift_after=0)
 HOSTILE = "<img src=x onerror=\"document.title='hacked'\"> {{ 7*7 }} =1+1 </textarea> "
-OTHER = {"urgent": "normal", "normal": "urgent"}
-
-
-def truth_of(desk):
-    return dict(desk.rows.select("text", "truth").rows())
 
 
 def finish(client, truth, change=lambda label: label):
@@ -37,7 +32,7 @@ def site(desk):
 
 
 def test_two_reviewers_and_a_lead_by_keyboard(site, browser):
-    truth, requested = truth_of(site.desk), []
+    truth, requested = site.desk.truth, []
 
     def visit(name):
         page = browser.new_context().new_page()
@@ -111,7 +106,7 @@ def test_the_page_stays_on_an_item_that_was_not_saved(site, browser):
 
 
 def test_nothing_unsettled_reaches_a_reviewer(site):
-    truth, a, b = truth_of(site.desk), site.client("a"), site.client("b")
+    truth, a, b = site.desk.truth, site.client("a"), site.client("b")
     for item in a.get("queue").json()["open"]:
         a.post(
             "answer",
@@ -125,6 +120,7 @@ def test_nothing_unsettled_reaches_a_reviewer(site):
             "batch",
             "text",
             "note",
+            "revision",
             "done",
             "total",
         }
@@ -190,7 +186,7 @@ def test_a_lead_who_reviews_waits_for_their_own_items(desk):
     desk.stock(DRIFTED).configure(review={"reviewers": ["a", "b"], "leads": ["a"], "overlap": 1})(
         *WEEK
     )
-    truth = truth_of(desk)
+    truth = desk.truth
     desk.label("b")
     with serving(desk) as site:
         a = site.client("a")
@@ -209,9 +205,9 @@ def test_the_last_label_can_be_undone_until_verdicts_are_seen(desk):
     with serving(desk) as site:
         client = site.client("first")
         undo = {"token": client.get("queue").json()["open"][-1]["token"], "kind": "undo"}
-        finish(client, truth_of(desk))
+        finish(client, desk.truth)
         assert client.post("answer", json=undo).status_code == 200
-        finish(client, truth_of(desk))
+        finish(client, desk.truth)
         assert "AI: normal" in client.get("results").text
         assert client.post("answer", json=undo).status_code == 409
 
@@ -221,7 +217,7 @@ def test_ten_reviewers_at_once_during_a_backfill(desk):
     desk.stock(made_up(9)).configure(review={"reviewers": names, "sample_size": 100})(
         "run", "--week", "2024-W09"
     )
-    truth = truth_of(desk)
+    truth = desk.truth
     with serving(desk) as site, ThreadPoolExecutor(10) as pool:
         clients = [site.client(name) for name in names]
         queues = [client.get("queue").json()["open"] for client in clients]

@@ -147,7 +147,8 @@ def test_an_audits_pooled_metrics_agree_with_scikit_learn(rows):
     ]
     labelled = pl.DataFrame(rows, ["week", "stratum", "verdict", "label"], orient="row")
     size = (pl.col("stratum") + 1) * pl.col("week").str.tail(1).cast(int) * 100.0
-    strata = labelled.select("week", "stratum", size=size).unique()
+    ranks = {"rank_from": (pl.col("stratum") - 1).clip(0) / 3, "rank_to": pl.col("stratum") / 3}
+    strata = labelled.select("week", "stratum", size=size, pulled=size, **ranks).unique()
     results = estimate(pool(list(tally_weeks(strata, labelled, ["a", "b", "c"]).values())))
     weights = labelled.select(size / pl.len().over("week", "stratum")).to_series().to_list()
     found = {name: np.nan if it.value is None else it.value for name, it in results.metrics.items()}

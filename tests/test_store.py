@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from support.desk import Desk, made_up
+from support.page import Tab
 from triage_audit import AuditError, sql, weeks
 from triage_audit.audit import links
 
@@ -26,6 +27,7 @@ GRAINS = {
     "outbox": ["number"],
     "links": ["digest"],
     "erasures": ["id"],
+    "reveals": ["person", "id"],
     "migrations": ["name"],
 }
 
@@ -45,8 +47,9 @@ def texts_anywhere(desk):
 
 
 def test_each_table_keeps_its_grain(history):
-    for arguments in [("erase", "INQ-100001"), ("link", "first")] * 2:
-        history(*arguments)
+    for _ in range(2):
+        history("erase", history.ledger.items["id"][0])
+        Tab(history, "first").get("results")
     with duckdb.connect(history.audit.store.path, read_only=True) as store:
         assert {name for (name,) in store.sql("show tables").fetchall()} == set(GRAINS)
         for table, key in GRAINS.items():
@@ -80,25 +83,43 @@ def test_a_damaged_store_is_named_and_left_alone(history, kept_bytes):
     assert path.read_bytes() == damaged
 
 
-@pytest.mark.parametrize("number", range(1, len(sql.migrations()) + 1))
-def test_a_store_of_every_format_opens_whole(tmp_path, number):
+def restored(folder, name, **settings):
     """Each fixture was written by the release that introduced its format. Never regenerate one."""
-    desk = Desk(tmp_path).configure(review={"reviewers": ["a", "b"]}, alerts={"recall_floor": 0.7})
+    desk = Desk(folder).configure(review={"reviewers": ["a", "b"]}, **settings)
     desk.audit.store.folder.mkdir()
     desk.audit.store.path.write_bytes(
-        gzip.decompress((FIXTURES / f"format-{number}.duckdb.gz").read_bytes())
+        gzip.decompress((FIXTURES / f"{name}.duckdb.gz").read_bytes())
     )
-    expected, report = (
-        json.loads((FIXTURES / f"format-{number}.json").read_text()),
-        desk.json("report"),
-    )
+    return desk
+
+
+@pytest.mark.parametrize("number", range(1, len(sql.migrations()) + 1))
+def test_a_store_of_every_format_opens_whole(tmp_path, number):
+    desk = restored(tmp_path, f"format-{number}", alerts={"recall_floor": 0.7})
+    expected = json.loads((FIXTURES / f"format-{number}.json").read_text())
+    report = desk.json("report")
     keys = ("week", "inquiries", "sampled", "labelled", "tp", "fn", "fp", "tn")
     assert [[week[key] for key in keys] for week in report["weeks"]] == expected["weeks"]
     assert [miss["id"] for miss in report["misses"]] == expected["misses"]
-    assert report["alarm"]["baseline_weeks"] == expected["baseline"]
+    assert report["alarm"]["baseline_weeks"][:12] == expected["baseline"]
+    assert "corrected" not in " ".join(report["warnings"])
     assert f"Wrote {expected['open']} items" in desk(
         "export", tmp_path / "open.csv", "--reviewer", "a"
     )
+
+
+def test_a_faulty_recorded_baseline_is_corrected_and_the_lead_is_told(prefect, tmp_path, slack):
+    """Recall drops from week 15. Labelled late and newest first, weeks 11 to 22 were recorded."""
+    desk = restored(tmp_path, "format-1-faulty-baseline")
+    for _ in range(2):
+        desk("collect")
+    status = desk.json("status")
+    alarm = status["alarm"]
+    assert (alarm["state"], alarm["baseline_weeks"][0]) == ("alarmed", "2024-W01")
+    [told] = slack.saying("The baseline was corrected")
+    assert "2024-W11 to 2024-W22" in told
+    assert told in status["warnings"]
+    assert len(slack.saying("Recall alarm")) == 1
 
 
 def test_a_newer_store_is_refused_untouched(history):
@@ -151,11 +172,26 @@ def test_erased_text_is_gone_for_good_and_no_metric_moves(desk):
     )
     before = desk.json("report")
     assert secret.encode() in stored_bytes(desk)
-    assert "held 1 of 2" in desk("erase", rows["id"][0], rows["id"][79])
+    refusal = desk.refusal("erase", rows["id"][0], rows["id"][79])
+    assert (rows["id"][0] in refusal, rows["id"][79] in refusal) == (False, True)
     assert desk.json("report") == before
     assert secret.encode() not in stored_bytes(desk)
     desk("run", "--week", "2024-W02")
     assert not any(secret in (text or "") for text in texts_anywhere(desk))
+
+
+def test_an_id_that_matches_nothing_is_named_and_a_segment_is_erased_too(desk):
+    rows = made_up(1, 40).with_columns(email=pl.format("customer{}@example.com", pl.int_range(40)))
+    desk.stock(rows).configure(source={"columns": {"segments": ["email"]}})(
+        "run", "--week", "2024-W01"
+    )
+    assert "'inq-100007' (did you mean 'INQ-100007'?)" in desk.refusal("erase", "inq-100007")
+    assert "held 1 of 1" in desk("erase", "INQ-100007")
+    with duckdb.connect(desk.audit.store.path, read_only=True) as store:
+        kept = str(
+            store.sql("from items select segments union from inquiries select segments").fetchall()
+        )
+    assert ("customer7@" in kept, "customer8@" in kept) == (False, True)
 
 
 def test_retention_drops_old_text_once_its_batch_is_due(history, days_pass):

@@ -153,7 +153,7 @@ def test_a_backfill_draws_what_weekly_runs_would(desk):
     for each in (desk, other):
         each("run", "--week", "2024-W03")
         each.label()
-        each("erase", *made_up(15)["id"][:200])
+        each.refusal("erase", *made_up(15)["id"][:200])  # not pulled yet, and so kept out
     desk("backfill", "2024-W01", "2024-W15")
     for week in range(1, 16):
         other("run", "--week", f"2024-W{week}")

@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.method import drift, populations
+from benchmarks.method import comparisons, drift, populations, reviewing
 from benchmarks.method.accuracy import SPANS, Case, measure
 
 MOST_BIAS = 0.01
 LEAST_COVERAGE = 0.93
 MOST_FALSE_ALARMS = 0.1
+MOST_FALSE_DIFFERENCES = 0.05
 LEAST_CHANCE = 0.5
 FAILS = " FAILS"
 
@@ -45,7 +46,18 @@ def accuracy_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iter
         "150 inquiries a week": Case(population, per_week=150),
         "300 inquiries a week": Case(population, per_week=300),
         "half of each batch labelled": Case(population, completed=0.5),
-        "10 labels a week": Case(population, sample_size=10),
+        "10 labels a week": Case(population, sample_sizes=(10,)),
+        "mixed designs": Case(population, sample_sizes=(50, 10, 25, 20)),
+        "mixed designs, labelled in part": Case(
+            population, sample_sizes=(10, *[50] * 11), completed=0.6
+        ),
+        "a third of the weeks topped up": Case(population, topped_up=1 / 3),
+        "1% slips, conflicts unruled": Case(
+            population, reviewers=reviewing.slipping_without_rulings
+        ),
+        "half of the misses skipped": Case(
+            population, reviewers=reviewing.skipping_half_of_the_misses
+        ),
     }
     chances = []
     for name, case in (targets | others).items():
@@ -61,7 +73,10 @@ def accuracy_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iter
             yield "Label gain", name, f"{result.gain:.2f}×"
             ratio = result.width / result.wilson_width
             yield "12-week width (against Wilson)", name, f"{result.width:.3f} ({ratio:.2f})"
-        yield "Bias", name, _judged(f"{result.bias:+.3f}", abs(result.bias) <= MOST_BIAS)
+        # What was skipped cannot be known. There the promise is the interval's alone.
+        is_excused = case.reviewers is reviewing.skipping_half_of_the_misses
+        is_unbiased = abs(result.bias) <= MOST_BIAS
+        yield "Bias", name, _judged(f"{result.bias:+.3f}", is_unbiased or is_excused)
         for metric in ("recall", "precision"):
             shares = [result.coverage[metric, span] for span in SPANS]
             figures = " / ".join(f"{100 * share:.1f}" for share in shares)
@@ -84,6 +99,8 @@ def alarm_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterato
             holds = share <= MOST_FALSE_ALARMS or rule not in ("ours", "uniform", "stress")
             name = f"ours: {course}" if rule == "stress" else rule
             yield "False alarms in a year", name, _judged(f"{share:.1%}", holds)
+        elif rule == "early":
+            yield "Alarms within a year (median weeks)", course, f"{share:.0%} ({weeks})"
         elif rule == "life":
             name, figure = {
                 "began": ("median error of the week it began", weeks),
@@ -93,6 +110,12 @@ def alarm_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterato
             yield "An alarm's life", name, figure
         else:
             yield "Median weeks to alarm", f"{course}: {rule}", weeks
+
+
+def comparison_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterator[Row]:
+    for name, share in comparisons.called_different(population, options.runs, options.seed):
+        figure = _judged(f"{share:.1%}", share <= MOST_FALSE_DIFFERENCES)
+        yield "Equal models called different", name, figure
 
 
 def _judged(figure: str, holds: bool) -> str:
@@ -106,11 +129,11 @@ def main() -> None:
     parser.add_argument("--audits", type=int, default=10, help="full 12-week audits a case")
     parser.add_argument("--repeats", type=int, default=5000, help="label draws a case")
     parser.add_argument("--intervals", type=int, default=1000, help="of those, with intervals")
-    parser.add_argument("--runs", type=int, default=500, help="alarm runs")
-    parser.add_argument("--only", choices=["accuracy", "alarm"])
+    parser.add_argument("--runs", type=int, default=500, help="alarm runs, and comparisons")
+    parser.add_argument("--only", choices=["accuracy", "alarm", "comparison"])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    parts = {"accuracy": accuracy_rows, "alarm": alarm_rows}
+    parts = {"accuracy": accuracy_rows, "alarm": alarm_rows, "comparison": comparison_rows}
     tables: dict[str, dict[str, dict[Path, str]]] = defaultdict(lambda: defaultdict(dict))
     fails = False
     for path in options.files:

@@ -5,7 +5,7 @@ then drawn again many times from the same strata. Each week's estimate is unbias
 before it, so this measures the same error as refitting for every repeat would.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import binomtest
 
+from benchmarks.method import reviewing
 from triage_audit.metrics.allocation import Method
 from triage_audit.metrics.arrays import Ints
 from triage_audit.metrics.estimates import estimate, recall
@@ -20,7 +21,7 @@ from triage_audit.metrics.formulas import evaluate
 from triage_audit.metrics.population import Population
 from triage_audit.metrics.rehearsal import occupied, review, tabulate
 from triage_audit.metrics.sampling import REFERENCE_ROWS, Design, History, design, risk_of
-from triage_audit.metrics.tally import Tally, pool
+from triage_audit.metrics.tally import Tally, pool, poolable
 
 WEEKS = 12
 SPANS = (1, 4, 12)
@@ -31,11 +32,15 @@ class Case:
     """A population and the way in which it is audited."""
 
     population: pl.DataFrame
-    sample_size: int = 50
+    sample_sizes: tuple[int, ...] = (50,)
+    """Taken in turn, week by week."""
     per_week: int | None = None
     cap: int = 10_000
     backfill: bool = False
     completed: float = 1.0
+    topped_up: float = 0.0
+    """The share of weeks whose labels are tripled afterwards."""
+    reviewers: Callable[[Tally, np.random.Generator], Tally] = reviewing.diligent
     method: Method = "risk"
     shape: tuple[int, int] = (2, 2)
 
@@ -45,6 +50,7 @@ class Week:
     """One week of an audit, ranked and ready to be labelled again."""
 
     case: Case
+    sample_size: int
     population: Population
     cells: Ints
     earlier: Sequence[Tally]
@@ -58,7 +64,7 @@ class Week:
             flagged[rows],
             self.population.risk[rows[~flagged[rows]]],
             totals=(len(groups[0]), len(groups[1])),
-            sample_size=self.case.sample_size,
+            sample_size=self.sample_size,
             tallies=self.earlier,
             rng=rng,
             method=self.case.method,
@@ -72,10 +78,14 @@ class Week:
             if known.labelled.sum() < len(self.cells):
                 drawn = self.pull(rng)
                 known = self.tabulate(drawn.members, drawn)
-            yield review(known, rng.binomial(drawn.sampled, self.case.completed), rng)
+            sampled = drawn.sampled
+            if rng.random() < self.case.topped_up:
+                sampled = np.minimum(3 * sampled, known.labelled.astype(np.int64))
+            labels = review(known, rng.binomial(sampled, self.case.completed), rng)
+            yield self.case.reviewers(labels, rng)
 
     def tabulate(self, rows: list[Ints], drawn: Design) -> Tally:
-        return tabulate(rows, drawn.size, self.cells, self.case.shape)
+        return tabulate(rows, drawn.ranks, drawn.size, self.cells, self.case.shape)
 
     @cached_property
     def truth(self) -> Ints:
@@ -107,7 +117,7 @@ def measure(case: Case, *, audits: int, repeats: int, intervals: int, seed: int)
         chances += map(_least_chance, designs)
         draws = [w.labels(d, repeats // audits, rng) for w, d in zip(weeks, designs, strict=True)]
         truth = _truth(weeks, "recall")
-        caught, costly = _uniform_counts(weeks, case.sample_size, 10 * repeats // audits, rng)
+        caught, costly = _uniform_counts(weeks, 10 * repeats // audits, rng)
         uniform_errors.append(caught / costly - truth)
         for repeat, tallies in enumerate(zip(*draws, strict=True)):
             errors.append(recall(pool(tallies)) - truth)
@@ -117,10 +127,11 @@ def measure(case: Case, *, audits: int, repeats: int, intervals: int, seed: int)
             wilson_widths.append(wilson.high - wilson.low)
             for span in SPANS:
                 first = rng.integers(WEEKS - span + 1)
-                metrics = estimate(pool(tallies[first : first + span])).metrics
+                pooled = [first + index for index in poolable(tallies[first : first + span])]
+                metrics = estimate(pool([tallies[index] for index in pooled])).metrics
                 for name in ("recall", "precision"):
                     low, high = metrics[name].low, metrics[name].high
-                    true = _truth(weeks[first : first + span], name)
+                    true = _truth([weeks[index] for index in pooled], name)
                     if low is not None and high is not None:
                         covered.setdefault((name, span), []).append(low - 1e-9 < true < high + 1e-9)
                         widths += [high - low] * ((name, span) == ("recall", WEEKS))
@@ -144,7 +155,8 @@ def _audit(case: Case, rng: np.random.Generator) -> Iterator[tuple[Week, Design]
         if case.method == "risk":
             risk[~flagged] = risk_of(whole, history)
         population = Population(flagged, whole["costly"].to_numpy(), risk)
-        week = Week(case, population, whole["cell"].to_numpy(), history.tallies)
+        sample_size = case.sample_sizes[number % len(case.sample_sizes)]
+        week = Week(case, sample_size, population, whole["cell"].to_numpy(), history.tallies)
         drawn = week.pull(rng)
         yield week, drawn
         share = 0 if case.backfill else case.completed
@@ -168,13 +180,15 @@ def _least_chance(drawn: Design) -> float:
 
 
 def _uniform_counts(
-    weeks: Sequence[Week], labels: int, repeats: int, rng: np.random.Generator
+    weeks: Sequence[Week], repeats: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Catches and costly labels in simple random samples of every week, where there are any."""
     tables = np.zeros((repeats, weeks[0].truth.size), np.int64)
     for week in weeks:
         cells = week.truth.ravel()
-        tables += rng.multivariate_hypergeometric(cells, min(labels, cells.sum()), repeats)
+        tables += rng.multivariate_hypergeometric(
+            cells, min(week.sample_size, cells.sum()), repeats
+        )
     costly = tables.reshape(repeats, *weeks[0].truth.shape)[:, :, 0]
     costly = costly[costly.any(axis=1)]
     return costly[:, 0], costly.sum(axis=1)

@@ -16,8 +16,8 @@ from benchmarks.method import peers, stress
 from benchmarks.method.populations import open_blind_spot, raise_threshold, true_recall
 from benchmarks.method.stress import LABELS, PER_WEEK, Outcomes
 from triage_audit.metrics import ranking
-from triage_audit.metrics.alarm import BASELINE_WEEKS
 from triage_audit.metrics.arrays import Floats, Ints
+from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.population import Population
 from triage_audit.metrics.rehearsal import (
     HORIZON,
@@ -53,7 +53,8 @@ class Half:
             rng=rng,
         )
         chosen = drawn.choose(rng)
-        return occupied(tabulate(chosen, drawn.size, week.cells)), rows[np.concatenate(chosen)]
+        tally = tabulate(chosen, drawn.ranks, drawn.size, week.cells)
+        return occupied(tally), rows[np.concatenate(chosen)]
 
     def weeks(self, earlier: Sequence[Tally], rng: np.random.Generator) -> Iterator[Tally]:
         tallies = list(earlier)
@@ -99,7 +100,8 @@ def run(population: pl.DataFrame, seed: Sequence[int]) -> Outcomes:
             ("Evidently", name): stress.first(peers.evidently(tables)),
             ("glide-py", name): stress.first(peers.glide(tables, floor)),
         }
-    return outcomes | stress.recovery(baseline, after["blind spot"].population(), late, rng)
+    low = after["blind spot"].population()
+    return outcomes | stress.recovery(baseline, low, late, rng) | stress.hard_drops(late, low, rng)
 
 
 def _learn(

@@ -1,15 +1,16 @@
 """The alarm in awkward conditions, with each week's counts drawn from a half stratified once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from triage_audit.metrics.alarm import BASELINE_WEEKS, watch
+from triage_audit.metrics.alarm import Week, watch
 from triage_audit.metrics.allocation import Method, rank_cuts
-from triage_audit.metrics.arrays import Bools
+from triage_audit.metrics.arrays import Bools, Ints
+from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.population import Population
 from triage_audit.metrics.rehearsal import HORIZON, audit, resample, weeks_to_alarm
 from triage_audit.metrics.tally import Tally
@@ -48,9 +49,12 @@ def false_alarms(
     def wait(before: Population, after: Population, floor: float = floor, **options: Any) -> float:
         later = options.pop("later", {})
         baseline = list(islice(weeks(before, rng, **options), BASELINE_WEEKS))
-        return weeks_to_alarm(
-            baseline, weeks(after, rng, earlier=baseline, **options | later), floor
-        )
+        year = weeks(after, rng, earlier=baseline, **options | later)
+        return any_alarm(chain(baseline, year), floor)
+
+    def flooded(flagged: bool, costly: bool, copies: float) -> float:
+        week = rng.integers(BASELINE_WEEKS if rng.random() < 0.5 else BASELINE_WEEKS + HORIZON)
+        return any_alarm(_with_flood(early, late, week, (flagged, costly), copies, rng), floor)
 
     twice, half = ({"inquiries": round(PER_WEEK * factor)} for factor in (2, 0.5))
     waits = {
@@ -71,8 +75,30 @@ def false_alarms(
         "200 labels a week": wait(early, late, labels=200),
         "useless ranking": wait(_blurred(early, rng), _blurred(late, rng)),
         "useless ranking turns good": wait(_blurred(early, rng), late),
+        "a flood of one miss in any week": flooded(False, True, 0.3),
+        "a flood of one catch in any week": flooded(True, True, 1.5),
+        "a flood of one false flag in any week": flooded(True, False, 1.5),
+        "a flood of one ordinary inquiry in any week": flooded(False, False, 1.5),
     }
     return {("stress", name): count for name, count in waits.items()}
+
+
+def any_alarm(tallies: Iterable[Tally], floor: float | None) -> float:
+    """The week of the first alarm, while the baseline is learned or in the year after it."""
+    readings = watch(Week(tally, floor) for tally in islice(tallies, BASELINE_WEEKS + HORIZON))
+    return next((week for week, it in enumerate(readings, 1) if it.below), np.inf)
+
+
+def hard_drops(steady: Population, low: Population, rng: np.random.Generator) -> Outcomes:
+    """Drops that begin before there is a baseline, or follow a flood inside it."""
+    waits = {}
+    for week in (4, 8):
+        before = list(islice(weeks(steady, rng), week - 1))
+        waits[f"a drop from week {week}"] = weeks_to_alarm(before, weeks(low, rng, earlier=before))
+    tallies = _with_flood(steady, low, 4, (False, True), 0.3, rng)
+    baseline = list(islice(tallies, BASELINE_WEEKS))
+    waits["a drop after a flood of one miss in week 5"] = weeks_to_alarm(baseline, tallies)
+    return {("early", name): count for name, count in waits.items()}
 
 
 def recovery(
@@ -82,7 +108,7 @@ def recovery(
     tallies = [*baseline, *islice(weeks(low, rng, earlier=baseline), LOW_WEEKS)]
     healed_at = len(tallies)
     tallies += islice(weeks(healed, rng, earlier=tallies), HORIZON)
-    readings = watch(tallies, baseline=range(BASELINE_WEEKS), floor=None)
+    readings = list(watch(map(Week, tallies)))
     alarmed = np.array([reading.below is not None for reading in readings])
     outcomes: Outcomes = {}
     if began := next((reading.began for reading in readings[:healed_at] if reading.below), None):
@@ -98,9 +124,37 @@ def first(events: Bools) -> float:
     return int(events.argmax()) + 1 if events.any() else np.inf
 
 
-def _doubled(population: Population, which: Bools) -> Population:
-    rows = np.append(np.arange(len(which)), np.flatnonzero(which))
+def _with_flood(
+    early: Population,
+    late: Population,
+    week: int,
+    cell: tuple[bool, bool],
+    copies: float,
+    rng: np.random.Generator,
+) -> Iterator[Tally]:
+    """Endless audited weeks, one of which also holds `copies` times its volume of one inquiry.
+
+    `cell` says whether that inquiry is flagged, and whether it is costly.
+    """
+    cuts = rank_cuts(LABELS, "risk")
+    usual = early if week < BASELINE_WEEKS else late
+    original = rng.choice(np.flatnonzero((usual.flagged == cell[0]) & (usual.costly == cell[1])))
+    rows = rng.integers(len(usual.risk), size=PER_WEEK)
+    flood = _rows(usual, np.append(rows, np.full(round(copies * PER_WEEK), original)))
+    known = chain(
+        islice(resample(early.stratified(cuts, rng), PER_WEEK, rng), BASELINE_WEEKS),
+        resample(late.stratified(cuts, rng), PER_WEEK, rng),
+    )
+    known = chain(islice(known, week), [flood.stratified(cuts, rng)], islice(known, 1, None))
+    return audit(known, sample_size=LABELS, rng=rng)
+
+
+def _rows(population: Population, rows: Ints) -> Population:
     return Population(population.flagged[rows], population.costly[rows], population.risk[rows])
+
+
+def _doubled(population: Population, which: Bools) -> Population:
+    return _rows(population, np.append(np.arange(len(which)), np.flatnonzero(which)))
 
 
 def _capped(week: Tally, cap: int, rng: np.random.Generator) -> Tally:
@@ -111,7 +165,7 @@ def _capped(week: Tally, cap: int, rng: np.random.Generator) -> Tally:
         kept = rng.multivariate_hypergeometric(cells.ravel(), min(cap, cells.sum()))
         counts[group] = kept.reshape(cells.shape)
         size[group] = counts[group].sum(axis=(1, 2)) * cells.sum() / max(kept.sum(), 1)
-    return Tally(week.stratum, size, counts)
+    return Tally.of(week.stratum, week.ranks, size, counts)
 
 
 def _blurred(population: Population, rng: np.random.Generator) -> Population:

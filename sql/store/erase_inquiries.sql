@@ -1,3 +1,3 @@
 update inquiries
-set text = null
-where id in (select id from erasures) and text is not null
+set text = null, segments = '{}'
+where id in (select id from erasures)

@@ -1,3 +1,3 @@
 update items
-set text = null
-where id in (select id from erasures) and text is not null
+set text = null, segments = '{}', erased_at = coalesce(erased_at, $now)
+where id in (select id from erasures)

@@ -2,7 +2,7 @@
 select batch, id
 from items
 join batches using (batch)
-where created_at < $before and deadline_at < $now and text is not null
+where created_at < $before and deadline_at < $now and erased_at is null
 union all
 select week, null
 from inquiries

@@ -1,3 +1,3 @@
-select * exclude (text) from items
+select * exclude (text), text is not null as has_text from items
 where $batch is null or batch = $batch
 order by batch, id

@@ -1,3 +1,6 @@
-select id from inquiries where id in (select unnest(cast($ids as text[])))
-union
-select id from items where id in (select unnest(cast($ids as text[])))
+-- Also those that differ only in letter case, to suggest them.
+with stored as (select id from inquiries union select id from items)
+
+select id
+from stored
+where lower(id) in (select lower(unnest(cast($ids as text[]))))

@@ -11,6 +11,8 @@ WEEK = timedelta(weeks=1)
 MAX_WEEKS = 530
 BEGINNING = "0001-W01"
 """Earlier than any week of an audit."""
+END = "9999-W01"
+"""Later than any."""
 
 
 @dataclass(frozen=True)

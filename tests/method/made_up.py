@@ -1,5 +1,6 @@
 """Made-up populations for the tests of the method."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,9 +9,11 @@ import polars as pl
 from triage_audit.metrics.allocation import rank_cuts
 from triage_audit.metrics.population import Population
 from triage_audit.metrics.rehearsal import audit, resample
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics.tally import Tally, rank_ranges
 
 GOOD, USELESS = 0.02, 1.0
+CUTS = {0: [], 1: [], 2: [0.1], 6: [0.01, 0.03, 0.07, 0.14, 0.3]}
+"""By a week's last stratum."""
 ENGLISH = (
     ["card stolen", "fraud on my account", "locked out"],
     ["opening hours", "change my address", "exchange rate", "new statement", "interest paid"],
@@ -58,10 +61,12 @@ def texts(rows, rng, *, phrases=ENGLISH):
     ).with_columns(score=pl.lit(None, pl.Float64))
 
 
-def tally(*strata):
-    """From (stratum, size, labels, costly labels)."""
-    counts = np.zeros((len(strata), 2, 2))
+def tally(*strata, unknown=()):
+    """From (stratum, size, labels, costly labels). `unknown` counts labels by stratum."""
+    counts, unknowns = np.zeros((len(strata), 2, 2)), np.zeros((len(strata), 2))
     for row, (stratum, _, labels, costly) in enumerate(strata):
         counts[row, min(stratum, 1)] = costly, labels - costly
-    numbers, sizes, _, _ = zip(*strata, strict=True)
-    return Tally(np.array(numbers), np.array(sizes, dtype=float), counts)
+        unknowns[row, min(stratum, 1)] = dict(unknown).get(stratum, 0)
+    numbers, sizes = (np.array([stratum[place] for stratum in strata]) for place in (0, 1))
+    ranks = rank_ranges(np.array(CUTS[max(numbers)]))[numbers]
+    return replace(Tally.of(numbers, ranks, sizes.astype(float), counts), unknown=unknowns)

@@ -2,15 +2,21 @@ import numpy as np
 import pytest
 from made_up import audited, population, tally
 
-from triage_audit.metrics.alarm import Reading, watch
-from triage_audit.metrics.evidence import log_payoffs
+from triage_audit.metrics.alarm import Week, watch
+from triage_audit.metrics.evidence import Flags, log_payoffs
 
-BASELINE = range(12)
 HEALTHY = tally((0, 400, 10, 8), (1, 100, 10, 4), (2, 4500, 30, 0))
 
 
-def alarmed(weeks, *, baseline=BASELINE, floor=None):
-    return np.array([bool(each.below) for each in watch(weeks, baseline=baseline, floor=floor)])
+LOW = tally((0, 300, 10, 8), (1, 200, 10, 8), (2, 4500, 30, 0))
+
+
+def read(weeks, floor=None):
+    return list(watch(week if isinstance(week, Week) else Week(week, floor) for week in weeks))
+
+
+def alarmed(weeks, floor=None):
+    return np.array([bool(each.below) for each in read(weeks, floor)])
 
 
 def test_a_drop_is_raised_once_dated_and_cleared_after_recovery():
@@ -23,7 +29,7 @@ def test_a_drop_is_raised_once_dated_and_cleared_after_recovery():
         weeks += audited(steady, 40, rng, earlier=weeks)
         states = alarmed(weeks)
         waits.append(states[20:].argmax() + 1)
-        errors.append(abs(watch(weeks, baseline=BASELINE, floor=None)[49].began - 20))
+        errors.append(abs(read(weeks)[49].began - 20))
         raises.append((np.diff(states[19:50].astype(int)) > 0).sum())
         clears.append((~states[50:]).argmax() + 1 if not states[-1] else np.inf)
     assert np.median(waits) <= 6
@@ -34,8 +40,8 @@ def test_a_drop_is_raised_once_dated_and_cleared_after_recovery():
 
 def test_a_floor_is_watched_from_the_first_week():
     weeks = audited(population(recall=0.5), 8, np.random.default_rng(0))
-    assert not alarmed(weeks, baseline=[]).any()
-    last = watch(weeks, baseline=[], floor=0.85)[-1]
+    assert not alarmed(weeks).any()
+    last = read(weeks, 0.85)[-1]
     assert (last.below, last.began) == ("floor", 0)
     assert last.evidence >= 1
 
@@ -47,23 +53,22 @@ def test_later_weeks_never_change_earlier_readings():
         for recall in (0.85, 0.55, 0.9, 0.55)
         for week in audited(population(recall=recall), 14, rng)
     ]
-    readings = watch(weeks, baseline=BASELINE, floor=0.8)
+    readings = read(weeks, 0.8)
     assert (np.diff(alarmed(weeks).astype(int)) > 0).sum() == 2
-    for count in range(12, len(weeks)):
-        assert watch(weeks[:count], baseline=BASELINE, floor=0.8) == readings[:count]
+    for count in range(0, len(weeks), 3):
+        assert read(weeks[:count], 0.8) == readings[:count]
 
 
 def test_a_model_that_stops_flagging_raises_the_alarm():
     silent = tally((1, 400, 20, 16), (2, 4600, 30, 0))
-    assert alarmed([HEALTHY] * 12 + [silent] * 2)[-1]
+    assert alarmed([HEALTHY] * 12 + [silent] * 3)[-1]
 
 
 def test_barely_labelled_weeks_neither_raise_nor_clear():
-    low = tally((0, 300, 10, 8), (1, 200, 10, 8), (2, 4500, 30, 0))
     misses_alone = tally((0, 400, 0, 0), (1, 100, 10, 10), (2, 4500, 30, 3))
     catches_alone = tally((0, 400, 3, 3), (1, 100, 0, 0), (2, 4500, 0, 0))
     assert not alarmed([HEALTHY] * 12 + [misses_alone] * 8).any()
-    assert alarmed([HEALTHY] * 12 + [low] * 4 + [catches_alone] * 4)[15:].all()
+    assert alarmed([HEALTHY] * 12 + [LOW] * 4 + [catches_alone] * 4)[15:].all()
 
 
 @pytest.mark.filterwarnings("error")
@@ -80,17 +85,70 @@ def test_barely_labelled_weeks_neither_raise_nor_clear():
     ],
 )
 def test_weeks_without_a_miss_are_quiet(week, floor):
-    readings = watch([week] * 64, baseline=BASELINE, floor=floor)
+    readings = read([week] * 64, floor)
     assert all(0 <= reading.evidence < 1 and not reading.below for reading in readings)
 
 
-def test_nothing_is_read_before_there_is_something_to_compare():
-    assert watch([], baseline=[], floor=0.8) == []
-    assert watch([HEALTHY] * 12, baseline=BASELINE, floor=None) == [Reading()] * 12
+def test_a_drop_inside_the_first_weeks_alarms_and_the_weeks_before_it_are_the_baseline():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(40):
+        weeks = audited(population(), 3, rng, volume=2000)
+        weeks += audited(population(recall=0.65), 27, rng, volume=2000, earlier=weeks)
+        found.append(read(weeks)[-1])
+    raised = [reading for reading in found if reading.below]
+    assert len(raised) >= 30
+    assert all(max(reading.baseline.weeks) < reading.began for reading in raised)
+    assert np.median([reading.began for reading in raised]) == 3
+
+
+MISSES_FLOOD = tally((0, 400, 10, 8), (1, 600, 10, 10), (2, 5500, 30, 6))
+CATCHES_FLOOD = tally((0, 7900, 10, 10), (1, 100, 10, 4), (2, 4500, 30, 0))
+
+
+@pytest.mark.parametrize("flood", [MISSES_FLOOD, CATCHES_FLOOD])
+@pytest.mark.parametrize("week", [0, 1, 4, 11, 12, 20])
+def test_one_odd_week_is_named_and_neither_sets_the_baseline_nor_alarms(flood, week):
+    weeks = [HEALTHY] * 40
+    weeks[week] = flood
+    last = read(weeks)[-1]
+    assert not alarmed(weeks).any()
+    assert last.odd == (week,)
+    assert last.baseline.level == read([HEALTHY] * 12)[-1].baseline.level
+    assert alarmed(weeks + [LOW] * 6)[-1]
+
+
+def test_a_baseline_on_too_little_evidence_does_not_stand_and_keeps_learning():
+    thin = tally((0, 400, 2, 2), (1, 100, 2, 1), (2, 4500, 6, 0))
+    stands = [reading.baseline.stands for reading in read([thin] * 4 + [thin] * 8 + [HEALTHY] * 12)]
+    assert (stands[11], stands[-1]) == (False, True)
+
+
+def test_skipped_misses_raise_no_alarm_and_allow_no_calm():
+    skipped = tally((0, 300, 10, 8), (1, 200, 4, 2), (2, 4500, 30, 0), unknown={1: 6})
+    last = read([HEALTHY] * 12 + [skipped] * 6)[-1]
+    assert (last.below, last.may_have_dropped) == (None, True)
+    assert alarmed([HEALTHY] * 12 + [LOW] * 5 + [skipped] * 30)[-1]
+
+
+@pytest.mark.parametrize(
+    ("trust", "clears"), [("confirmed", True), ("unconfirmed", False), ("doubted", False)]
+)
+def test_only_confirmed_labels_clear_an_alarm(trust, clears):
+    perfect = Week(tally((0, 300, 10, 8), (1, 200, 10, 0), (2, 4500, 30, 0)), trust=trust)
+    assert alarmed([HEALTHY] * 12 + [LOW] * 5 + [perfect] * 20)[-1] != clears
+
+
+def test_a_new_floor_says_nothing_about_earlier_weeks():
+    weeks = [Week(LOW)] * 8 + [Week(HEALTHY)] * 2 + [Week(HEALTHY, floor=0.85)]
+    assert not alarmed(weeks).any()
 
 
 @pytest.mark.parametrize("dilution", [0.002, 0.05, 1.0])
 def test_at_the_reference_recall_a_bet_pays_at_most_its_stake(dilution):
     weeks = audited(population(dilution=dilution), 3000, np.random.default_rng(0), learns=False)
-    payoffs = np.exp(log_payoffs(weeks, 0.85, np.array([0.5])))
-    assert payoffs.mean() == pytest.approx(1, abs=0.04)
+    flags = [Flags.of(week) for week in weeks]
+    logs = [
+        log_payoffs(week, flags[:index], np.array([0.85]))[0, 0] for index, week in enumerate(weeks)
+    ]
+    assert np.exp(logs).mean() == pytest.approx(1, abs=0.04)

@@ -56,3 +56,26 @@ def test_a_capped_pull_widens_the_interval():
     capped = replace(whole, pulled=np.array([80.0, 3, 297]))
     lows = [estimate(pool([week] * 4)).metrics["misses"].low for week in (capped, whole)]
     assert lows[0] < 0.8 * lows[1]
+
+
+def test_only_like_strata_stand_in_for_each_other():
+    """The numbers 1 and 2 mean other ranks in a week of 10 labels than in one of 50."""
+    usual = tally(
+        (0, 400, 10, 8), (1, 46, 5, 2), (2, 92, 4, 1), (3, 184, 4, 0), (4, 322, 3, 0),
+        (5, 736, 4, 0), (6, 3220, 20, 0),
+    )  # fmt: skip
+    small = tally((0, 400, 2, 2), (1, 460, 3, 0), (2, 4140, 0, 0))
+    alone, both = (estimate(pool([usual] * 11 + more)).metrics["recall"] for more in ([], [small]))
+    assert both == alone
+    assert both.value == pytest.approx(320 / (320 + 18.4 + 23), abs=0.003)
+
+
+def test_an_unknown_label_may_be_anything():
+    strata = (0, 400, 10, 8), (1, 100, 6, 0), (2, 4500, 30, 0)
+    skipped = estimate(pool([tally(*strata, unknown={1: 4})] * 12))
+    bounds = [
+        estimate(pool([tally(strata[0], (1, 100, 10, misses), strata[2])] * 12)).metrics["recall"]
+        for misses in (4, 0)
+    ]
+    recall = skipped.metrics["recall"]
+    assert (recall.low, recall.high, skipped.unknown) == (bounds[0].low, bounds[1].high, 48)

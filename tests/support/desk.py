@@ -58,6 +58,7 @@ class Desk:
             "classes": {"all": ["urgent", "normal"], "costly": "urgent"},
             "review": {"reviewers": ["first"], "second_look": False},
         }
+        self.rows, self.earlier_truth = made_up().clear(), {}
         self.configure()
 
     def configure(self, **changes):
@@ -68,9 +69,15 @@ class Desk:
 
     def stock(self, rows):
         """Make `rows` the source, and remember their truth."""
+        self.earlier_truth = self.truth
         self.rows = rows
         rows.drop("truth").write_parquet(self.folder / "inquiries.parquet")
         return self
+
+    @property
+    def truth(self):
+        """By text. A check may come from rows that have since left the source."""
+        return self.earlier_truth | dict(self.rows.select("text", "truth").rows())
 
     def __call__(self, *arguments):
         return command("--config", self.path, *arguments)
@@ -100,10 +107,9 @@ class Desk:
         path = self.folder / "export.csv"
         path.unlink(missing_ok=True)
         self("export", path, "--reviewer", reviewer, *options)
-        truth = dict(self.rows.select("text", "truth").rows())
         blank = pl.read_csv(path, infer_schema=False)
         return blank.with_columns(
-            label=pl.col("text").replace_strict(truth, return_dtype=pl.String)
+            label=pl.col("text").replace_strict(self.truth, return_dtype=pl.String)
         )
 
     def submit(self, sheet, reviewer="first", *options):

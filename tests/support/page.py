@@ -6,6 +6,12 @@ import threading
 from contextlib import contextmanager
 
 import httpx
+from starlette.testclient import TestClient
+
+from triage_audit.audit import links
+from triage_audit.review.app import create_app
+
+OTHER = {"urgent": "normal", "normal": "urgent"}
 
 
 class Site:
@@ -36,3 +42,37 @@ def serving(desk):
 
 def answer(client, item, label):
     return client.post("answer", json={"token": item["token"], "kind": "label", "label": label})
+
+
+class Tab:
+    """One person's browser tab on the page, served within this process."""
+
+    def __init__(self, desk, name, secret=None):
+        self.secret = secret or links.issue(desk.audit, name)
+        headers = {"Authorization": f"Bearer {self.secret}"}
+        self._client = TestClient(create_app(desk.audit), "http://page/api/", headers=headers)
+        self._truth = desk.truth
+
+    def get(self, view):
+        return self._client.get(view)
+
+    def items(self, part="open", view="queue"):
+        return self.get(view).json()[part]
+
+    def truth(self, item):
+        return self._truth[item["text"]]
+
+    def send(self, item, kind="label", *, wrongly=False, **entry):
+        """As the page does, with the revision that it has. A label is the truth by default."""
+        if kind == "label":
+            entry.setdefault("label", OTHER[self.truth(item)] if wrongly else self.truth(item))
+        entry |= {"token": item["token"], "kind": kind, "revision": item.get("revision")}
+        reply = self._client.post("answer", json=entry)
+        if reply.is_success:
+            item["revision"] = reply.json()["revision"]
+        return reply
+
+    def finish(self):
+        while items := self.items():
+            for item in items:
+                assert self.send(item).is_success

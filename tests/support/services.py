@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,16 @@ from adbc_driver_postgresql import dbapi
 def need(found, what):
     if not found:
         if os.environ.get("TRIAGE_AUDIT_REQUIRE_SERVICES"):
-            pytest.fail(f"{what} is required but not installed")
-        pytest.skip(f"{what} is not installed")
+            pytest.fail(f"{what} is required but missing")
+        pytest.skip(f"{what} is missing")
     return found
+
+
+def need_driver(*modules):
+    """Cloud drivers probe metadata addresses, so they load only where they can reach none."""
+    need(all(map(find_spec, modules)), " or ".join(modules))
+    is_cut_off = [name for _, name in socket.if_nameindex()] == ["lo"]
+    need(is_cut_off, "A network with loopback alone (run under .ci/isolated)")
 
 
 def free_port():

@@ -1,6 +1,5 @@
 """Each `into_*` fixture stores a frame in one engine, and returns the keys of [source] for it."""
 
-from importlib.util import find_spec
 from itertools import count
 
 import duckdb
@@ -8,7 +7,7 @@ import polars as pl
 import pytest
 
 from support.googlesql import GoogleSql
-from support.services import need
+from support.services import need_driver
 from support.snowflake import Snowflake
 from support.spark import spark_server
 
@@ -73,7 +72,7 @@ def into_spark(spark, into_parquet):
 
 @pytest.fixture
 def snowflake():
-    need(find_spec("adbc_driver_snowflake"), "The Snowflake driver")
+    need_driver("adbc_driver_snowflake")
     server = Snowflake()
     yield server
     server.stop()
@@ -90,7 +89,7 @@ def into_snowflake(snowflake):
 
 @pytest.fixture(scope="session")
 def googlesql():
-    need(find_spec("adbc_driver_bigquery") and find_spec("zetasql"), "BigQuery's driver or ZetaSQL")
+    need_driver("adbc_driver_bigquery", "zetasql")
     return GoogleSql()
 
 

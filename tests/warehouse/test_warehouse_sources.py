@@ -2,14 +2,13 @@
 
 import json
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from support.desk import made_up
-from support.services import need
+from support.services import need_driver
 from support.sources import WEEK, given, ids, pull
 from triage_audit.errors import SourceError
 from triage_audit.warehouse import engine, queries
@@ -178,7 +177,7 @@ def test_snowflake_gets_the_address_and_no_telemetry(snowflake, into_snowflake):
 
 @pytest.fixture
 def bigquery():
-    need(find_spec("adbc_driver_bigquery"), "The BigQuery driver")
+    need_driver("adbc_driver_bigquery")
     from triage_audit.warehouse import bigquery
 
     return bigquery

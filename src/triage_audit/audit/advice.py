@@ -1,15 +1,19 @@
 """What the errors cost, where they gather, and what to change."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from triage_audit import plain
 from triage_audit.audit.headline import Headline
 from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.notices import HAS_SHRUNKEN_SCORES
 from triage_audit.config import Config
 from triage_audit.i18n import _
 from triage_audit.metrics import comparison, curves
-from triage_audit.metrics.estimates import score
+from triage_audit.metrics.estimates import estimate
 from triage_audit.metrics.intervals import Estimate
+from triage_audit.metrics.labels import ITEM
 from triage_audit.plain import Json
 
 _FEWEST_COSTLY = 10
@@ -56,10 +60,12 @@ def direction(config: Config, headline: Headline) -> str:
     )
 
 
-def scores(config: Config, weighted: pl.DataFrame, weeks: int) -> Json | None:
-    """The curves and the cheapest threshold, given enough scored and costly items."""
+def scores(ledger: Ledger, weeks: Collection[str]) -> Json | None:
+    """The curves and the cheapest threshold, given enough scored and costly items on one scale."""
+    config, weighted = ledger.audit.config, ledger.weighted(weeks)
     scored = weighted.drop_nulls("score")
-    if scored.height < 0.9 * weighted.height or not _is_enough(scored):
+    is_shrunken = ledger.weeks.filter(HAS_SHRUNKEN_SCORES, pl.col("week").is_in(weeks)).height
+    if is_shrunken or scored.height < 0.9 * weighted.height or not _is_enough(scored):
         return None
     found: Json = {
         "curve": curves.sweep(scored).select("threshold", "precision", "recall").to_dicts(),
@@ -69,37 +75,43 @@ def scores(config: Config, weighted: pl.DataFrame, weeks: int) -> Json | None:
     }
     if costs := prices(config):
         threshold = curves.cheapest_threshold(scored, miss=costs[0], false_flag=costs[1])
-        moved = scored.with_columns(
-            first_flags="is_flagged", second_flags=pl.col("score") >= threshold
+        flags = curves.flags_at_cheapest(scored, miss=costs[0], false_flag=costs[1])
+        moved = weighted.join(
+            scored.select(*ITEM, second_flags=flags), on=ITEM, how="left", maintain_order="left"
+        ).with_columns(
+            pl.col("second_flags").fill_null(pl.col("is_flagged")), first_flags="is_flagged"
         )
         lowest, highest = config.source.score_range
         found["cheapest"] = {
             "threshold": lowest + threshold * (highest - lowest),
-            "inquiries_a_week": scored["weight"].sum() / weeks,
+            "inquiries_a_week": weighted["weight"].sum() / len(weeks),
             **plain.differences(comparison.paired(moved, costs)),
         }
     return found
 
 
-def breakdowns(config: Config, weighted: pl.DataFrame) -> Json:
+def breakdowns(ledger: Ledger, weeks: Collection[str]) -> Json:
     """Recall by model version and by each configured segment, largest groups first."""
-    columns = config.source.columns
+    columns = ledger.audit.config.source.columns
     groups = {"model_version": pl.col("model_version")} if columns.model_version else {}
     fields = pl.col("segments").str.json_decode(
         pl.Struct(dict.fromkeys(columns.segments, pl.String))
     )
     groups |= {name: fields.struct.field(name) for name in columns.segments}
+    items = ledger.answered.filter(pl.col("week").is_in(weeks)).join(
+        ledger.weighted(weeks).select(*ITEM, "weight"), on=ITEM, how="left", maintain_order="left"
+    )
     found: Json = {}
     for name, key in groups.items():
-        parts = weighted.with_columns(group=key).partition_by("group")
+        parts = items.with_columns(group=key).partition_by("group")
         parts.sort(key=lambda part: -part["weight"].sum())
         found[name] = [
             {
                 "value": part["group"][0],
-                "labelled": part.height,
+                "labelled": part["label"].count(),
                 "recall": plain.figure(
-                    score(part, config.classes.ordered).metrics["recall"]
-                    if _is_enough(part)
+                    estimate(ledger.pooled_segment(part)).metrics["recall"]
+                    if _is_enough(part.drop_nulls("label"))
                     else Estimate(reason="too few labels")
                 ),
             }

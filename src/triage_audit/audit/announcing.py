@@ -1,20 +1,21 @@
-"""Alerts about where the audit stands: the alarm, unwatched weeks, agreement, reminders."""
+"""Alerts about where the audit stands: the alarm, lapses, notices, agreement, reminders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from triage_audit.audit import assigning, headline, outbox, reviewers, wording
+from triage_audit.audit import follow_ups, headline, outbox, reviewers, wording
+from triage_audit.audit.alarm_state import AlarmState, Watcher
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.notices import notices
 from triage_audit.audit.outbox import FINE
 from triage_audit.audit.timeline import Timeline
 from triage_audit.i18n import _, ngettext
 from triage_audit.metrics.agreement import FEWEST_SHARED
-from triage_audit.weeks import WEEK
-
-UNWATCHED_WEEKS = 2
+from triage_audit.weeks import END
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,14 @@ class Alert:
 
 def announce_state(timeline: Timeline) -> None:
     """Queue an alert on every topic whose state is not the one last announced."""
-    audit = timeline.ledger.audit
-    with audit.store.read() as tx:
-        last = {row["topic"]: row for row in tx.query("outbox").iter_rows(named=True)}
+    audit, current = timeline.ledger.audit, Watcher(timeline).state()
+    last = {row["topic"]: row for row in timeline.ledger.alerts.iter_rows(named=True)}
     alerts = [
-        _recall(timeline, last.get("recall", {}).get("week")),
-        _watching(timeline.ledger),
+        *(Alert(it.topic, "seen" if it.message else FINE, it.message) for it in notices(timeline)),
+        _recall(timeline, current, last.get("recall", {})),
+        _watching(audit, current),
         *_agreement(timeline.ledger),
-        *_ready(timeline, set(last)),
+        *_ready(timeline, current, set(last)),
         *_reminders(timeline.ledger, set(last)),
     ]
     if news := [it for it in alerts if it.state != last.get(it.topic, {}).get("state", FINE)]:
@@ -46,61 +47,47 @@ def announce_state(timeline: Timeline) -> None:
                 )
 
 
-def unwatched_weeks(ledger: Ledger) -> int:
-    """How many of the latest weeks have passed without usable labels."""
-    batches = {row["week"]: row for row in ledger.series.iter_rows(named=True)}
-    count, is_overtaken = 0, False
-    for week in ledger.weeks["week"].reverse():
-        batch = batches.get(week)
-        if batch and ledger.tallies[week].labelled.all():
-            break
-        is_scheduled = bool(batch and not batch["is_backfill"])
-        count += not batch or batch["is_closed"] or (is_overtaken and is_scheduled)
-        is_overtaken |= is_scheduled
-    if ledger.weeks.is_empty():
-        return count
-    # Weeks for which the weekly run never came.
-    idle: int = (ledger.now - max(ledger.weeks["pulled_at"])) // WEEK
-    return count + max(idle - 1, 0)
-
-
-def unwatched_message(weeks: int) -> str:
-    return _(
-        "Recall is no longer being watched: the last {weeks} weeks have too few labels, or none. "
-        "A drop would go unnoticed until someone reviews a batch.",
-        weeks=weeks,
-    )
-
-
 def with_link(audit: Audit, message: str) -> str:
     url = audit.config.review.url
     return f"{message}\n{url}" if url else message
 
 
-def _recall(timeline: Timeline, announced_in: str | None) -> Alert:
-    ledger, alarm = timeline.ledger, timeline.current
+def _recall(timeline: Timeline, current: AlarmState, last: Mapping[str, Any]) -> Alert:
+    ledger = timeline.ledger
     week = ledger.judged[-1] if ledger.judged else None
-    if alarm.is_raised:
-        message = with_link(ledger.audit, headline.alarm_message(timeline, alarm))
-        return Alert("recall", "alarmed", message, week)
-    if announced_in is None or week is None:
+    if current.state == "alarmed":
+        return Alert("recall", "alarmed", with_link(ledger.audit, current.message), week)
+    if last.get("state", FINE) == FINE:
         return Alert("recall", FINE, None, week)
-    then = timeline.alarm(announced_in)
+    announced_in = last["week"]
+    if ledger.series.filter("is_closed", "is_provisional").height:  # held back, but not for long
+        return Alert("recall", last["state"], None, announced_in)
+    then = timeline.learns_from(announced_in), timeline.alarm(announced_in).floor
     stood = any(timeline.alarm(other).is_raised for other in ledger.judged if other >= announced_in)
-    if (then.baseline[:1], then.floor) != (alarm.baseline[:1], alarm.floor):
+    if then != (timeline.learns_from(END), timeline.current.floor):
         message = _("Recall alarm cleared: the baseline or the floor was changed.")
     elif stood:
         message = _("Recall alarm cleared: recall has recovered.")
     else:
         message = _("Recall alarm withdrawn: corrected labels or settings no longer support it.")
-    latest = headline.headline(timeline, ledger.judged)
-    return Alert("recall", FINE, f"{message}\n{latest.sentence} ({latest.window})", week)
+    return Alert("recall", FINE, "\n".join([message, *_digest(timeline, current)]), week)
 
 
-def _watching(ledger: Ledger) -> Alert:
-    if (weeks := unwatched_weeks(ledger)) < UNWATCHED_WEEKS:
+def _watching(audit: Audit, current: AlarmState) -> Alert:
+    if not current.lapse or not current.lapse.calls_for_alert:
         return Alert("watching", FINE, None)
-    return Alert("watching", "unwatched", with_link(ledger.audit, unwatched_message(weeks)))
+    return Alert("watching", current.lapse.reason, with_link(audit, current.lapse.message))
+
+
+def _digest(timeline: Timeline, current: AlarmState) -> Iterator[str]:
+    """How the AI has been doing. A figure never goes out without what undermines it."""
+    if timeline.ledger.judged:
+        latest = headline.headline(timeline, timeline.ledger.judged)
+        yield f"{latest.sentence} ({latest.window})"
+    if current.state == "alarmed":
+        yield _("Still open: the drop that began around {week}.", week=timeline.current.began)
+    if current.lapse:
+        yield _("Do not read this as calm: `triage-audit status` says what is in the way.")
 
 
 def _agreement(ledger: Ledger) -> Iterator[Alert]:
@@ -124,7 +111,7 @@ def _agreement(ledger: Ledger) -> Iterator[Alert]:
         yield Alert("agreement", "low", f"{message} {wording.why_low(found, level)}")
 
 
-def _ready(timeline: Timeline, announced: set[str]) -> Iterator[Alert]:
+def _ready(timeline: Timeline, current: AlarmState, announced: set[str]) -> Iterator[Alert]:
     """The weekly message: the new batch, with the digest of how the AI has been doing."""
     ledger = timeline.ledger
     for batch in ledger.batches.filter(kind="weekly", is_backfill=False).iter_rows(named=True):
@@ -139,15 +126,9 @@ def _ready(timeline: Timeline, announced: set[str]) -> Iterator[Alert]:
                 batch["sampled"],
                 week=batch["week"],
                 due=f"{due:%F}",
-            )
+            ),
+            *_digest(timeline, current),
         ]
-        if ledger.judged:
-            latest = headline.headline(timeline, ledger.judged)
-            lines.append(f"{latest.sentence} ({latest.window})")
-        if timeline.current.is_raised:
-            lines.append(
-                _("Still open: the drop that began around {week}.", week=timeline.current.began)
-            )
         message = with_link(ledger.audit, "\n".join(lines)) if batch["open"] else None
         yield Alert(topic, "ready", message, batch["week"], is_routine=True)
 
@@ -157,7 +138,7 @@ def _reminders(ledger: Ledger, announced: set[str]) -> Iterator[Alert]:
     due = [
         batch
         for batch in ledger.batches.filter(~pl.col("is_closed")).iter_rows(named=True)
-        if ledger.now >= assigning.last_call(batch["drawn_at"], batch["deadline_at"])
+        if ledger.now >= follow_ups.last_call(batch["drawn_at"], batch["deadline_at"])
         and f"reminder {batch['batch']}" not in announced
     ]
     if not due:

@@ -1,22 +1,23 @@
-"""Who labels what: the first round, its random overlap, second looks and handing on."""
+"""Who labels what in a batch's first round."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
 from triage_audit import weeks
+from triage_audit.audit import batches
 from triage_audit.audit.context import Audit, Identity
 from triage_audit.audit.ledger import Ledger
-from triage_audit.errors import AuditError
+from triage_audit.audit.roster import Roster
+from triage_audit.metrics.labels import ITEM, Purpose
 from triage_audit.store import Transaction
 
-Request = tuple[str, str, str]
+Request = tuple[str, str, Purpose]
 """An item's id, a reviewer and the purpose."""
 
-_LEAST_DECOYS = 4
+_FIRST_ROUND: tuple[Purpose, ...] = ("first", "overlap")
 
 
 def overlap_size(items: int, reviewers: int, overlap: float) -> int:
@@ -37,98 +38,67 @@ def first_round(
         else:
             chosen = [min(people, key=load.__getitem__)]
         load.update(chosen)
-        requests += zip([ids[place]] * 2, chosen, ("first", "overlap"), strict=False)
+        requests += zip([ids[place]] * 2, chosen, _FIRST_ROUND, strict=False)
     return requests
 
 
-def assign(
-    tx: Transaction, identity: Identity, batch: str, requests: Sequence[Request]
-) -> list[str]:
-    """Store `requests` under new tokens, which are returned."""
-    tokens = [identity.token() for _ in requests]
+def deal(
+    audit: Audit,
+    tx: Transaction,
+    batch: str,
+    overlap: float | None,
+    checks: pl.DataFrame | None = None,
+) -> None:
+    """Assign a new batch's first round. With `overlap` None, everyone gets every item.
+
+    `checks` are as `CheckPool.deal` gives them. An inquiry that every reviewer has already seen
+    revealed cannot be labelled blind again, so it keeps the label that it has.
+    """
+    identity, items = audit.identity(tx), tx.query("items", batch=batch)
+    if checks is not None and checks.height:
+        copies = tx.query("items_by_token", tokens=checks["token"].to_list())
+        batches.add_items(tx, identity, batch, copies.with_columns(is_check=True))
+        checks = checks.join(copies, on="id", how="semi")
+    roster = Roster(audit.config.review, tx.query("links"), tx.query("reveals", batch=batch))
+    ids = items.filter(pl.col("erased_at").is_null())["id"].to_list()
+    dealt: list[Request] = [(id_, person, "overlap") for id_ in ids for person in roster.people]
+    if overlap is not None:
+        dealt = first_round(ids, roster.people, overlap, identity.rng("assign", batch))
+    requests = _among_the_blind(dealt, roster)
+    if known := set(ids) - {id_ for id_, _, _ in requests}:
+        _carry_labels(Ledger.within(audit, tx), tx, items.filter(pl.col("id").is_in(known)))
+    for id_, person in checks.select("id", "reviewer").rows() if checks is not None else []:
+        requests.append((id_, person, "check"))
+    assign(tx, identity, batch, requests)
+
+
+def _among_the_blind(requests: Sequence[Request], roster: Roster) -> list[Request]:
+    """Pass each item on from someone who has seen its verdict to someone who has not, if any."""
+    taken, kept = {request[:2] for request in requests}, []
+    for id_, person, purpose in requests:
+        free = [other for other in roster.blind_to(id_) if (id_, other) not in taken]
+        for reviewer in free[:1] if roster.has_seen(person, id_) else [person]:
+            taken.add((id_, reviewer))
+            kept.append((id_, reviewer, purpose))
+    return kept
+
+
+def _carry_labels(ledger: Ledger, tx: Transaction, items: pl.DataFrame) -> None:
+    labels = ledger.items.drop_nulls("label").unique("id", keep="last").select("id", "label")
+    event = {"kind": "correction", "person": "", "channel": "earlier batch"}
+    tx.append(
+        "label_events",
+        items.select("token", *ITEM)
+        .join(labels, on="id")
+        .with_columns(**{name: pl.lit(it) for name, it in event.items()}, recorded_at=ledger.now),
+    )
+
+
+def assign(tx: Transaction, identity: Identity, batch: str, requests: Sequence[Request]) -> int:
+    """Store `requests` under new tokens. Returns how many."""
+    tokens = pl.Series([identity.token() for _ in requests], dtype=pl.String)
     rows = pl.DataFrame(requests, schema=["id", "reviewer", "purpose"], orient="row")
     tx.append(
-        "assignments",
-        rows.with_columns(token=pl.Series(tokens), batch=pl.lit(batch), assigned_at=weeks.now()),
+        "assignments", rows.with_columns(token=tokens, batch=pl.lit(batch), assigned_at=weeks.now())
     )
-    return tokens
-
-
-def last_call(drawn_at: datetime, deadline_at: datetime) -> datetime:
-    """When the reminder is due: two days before the deadline, or half way through a short one."""
-    return deadline_at - min(timedelta(days=2), (deadline_at - drawn_at) / 2)
-
-
-def follow_up(ledger: Ledger, tx: Transaction, *, even_if_unfinished: bool = False) -> int:
-    """Give every apparent miss a second blind look, among decoys. Returns how many items that adds.
-
-    A round waits for the whole first round, so that its arrival says nothing about one label.
-    With `even_if_unfinished`, a batch at its last call gets one round as it stands.
-    """
-    added = 0
-    needy = ledger.items.filter("needs_second_look")["batch"].implode()
-    for batch in ledger.batches.filter(pl.col("batch").is_in(needy)).iter_rows(named=True):
-        items = ledger.items.filter(batch=batch["batch"])
-        is_late = ledger.now >= last_call(batch["drawn_at"], batch["deadline_at"])
-        is_forced = even_if_unfinished and is_late and not items["looks_again"].any()
-        if batch["open_first_round"] and not is_forced:
-            continue
-        identity = ledger.audit.identity(tx)
-        rng = identity.rng("follow-up", batch["batch"])
-        misses = items.filter("needs_second_look")["id"].to_list()
-        answers = ledger.answers.filter(pl.col("label").is_not_null(), batch=batch["batch"])
-        first = dict(answers.select("id", "reviewer").rows())
-        people = ledger.audit.config.review.reviewers
-        requests: list[Request] = []
-        for id_ in misses + _decoys(items, max(len(misses), _LEAST_DECOYS), rng):
-            load = Counter(reviewer for _, reviewer, _ in requests)
-            others = [person for person in people if person != first[id_]] or people
-            requests.append((id_, min(others, key=load.__getitem__), "second_look"))
-        added += len(assign(tx, identity, batch["batch"], requests))
-    return added
-
-
-def _decoys(items: pl.DataFrame, count: int, rng: np.random.Generator) -> list[str]:
-    """Other labelled items, flagged and not in turn."""
-    others = items.filter(pl.col("opinions") > 0, ~pl.col("is_miss"), ~pl.col("is_conflict"))
-    return (
-        others[rng.permutation(others.height)]
-        .sort(
-            ~pl.col("is_single"),
-            pl.int_range(pl.len()).over("is_flagged", "is_single"),
-            "is_flagged",
-        )
-        .head(count)["id"]
-        .to_list()
-    )
-
-
-def hand_on(audit: Audit, absent: str, to: Sequence[str]) -> tuple[int, int]:
-    """Move a reviewer's open and skipped items to others, by default to everyone else.
-
-    Returns how many moved, and how many were dropped because the others already have them.
-    """
-    with audit.store.write() as tx:
-        ledger = Ledger.within(audit, tx)
-        absent = ledger.reviewer(absent)
-        people = [ledger.reviewer(name) for name in to] or audit.config.review.reviewers
-        people = [person for person in people if person != absent]
-        if not people:
-            raise AuditError("There is nobody to hand on to. Add someone to review.reviewers.")
-        left = ledger.queue(absent).filter(pl.col("label").is_null())
-        active = ledger.answers.filter(pl.col("withdrawn_at").is_null())
-        has = set(active.select("batch", "id", "reviewer").rows())
-        load = Counter(active.filter("is_open")["reviewer"])
-        identity, moved = audit.identity(tx), 0
-        for (batch,), rows in left.group_by("batch", maintain_order=True):
-            requests = []
-            for id_, purpose in rows.select("id", "purpose").iter_rows():
-                fresh = [person for person in people if (batch, id_, person) not in has]
-                if able := fresh or (people if purpose == "second_look" else []):
-                    person = min(able, key=load.__getitem__)
-                    load[person] += 1
-                    requests.append((id_, person, purpose))
-            moved += len(assign(tx, identity, batch, requests))
-        tx.execute("withdraw", tokens=left["token"].to_list(), at=weeks.now())
-        follow_up(Ledger.within(audit, tx), tx)
-    return moved, left.height - moved
+    return len(requests)

@@ -42,14 +42,22 @@ def add_batch(
 
 def add_items(tx: Transaction, identity: Identity, batch: str, inquiries: pl.DataFrame) -> None:
     tokens = pl.Series([identity.token() for _ in range(inquiries.height)], dtype=pl.String)
-    items = inquiries.drop("position").with_columns(batch=pl.lit(batch), token=tokens)
-    tx.append("items", without_erased(items, tx.query("erasures")["id"]))
+    erased = tx.query("erasures")["id"]
+    items = without_erased(inquiries.drop("position", strict=False), erased).with_columns(
+        batch=pl.lit(batch),
+        token=tokens,
+        erased_at=pl.when(pl.col("id").is_in(erased.implode())).then(weeks.now()),
+    )
+    tx.append("items", items)
 
 
 def without_erased(inquiries: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
-    """Text that was erased once does not come back with a later pull."""
+    """What was erased once does not come back with a later pull."""
     is_erased = pl.col("id").is_in(erased.implode())
-    return inquiries.with_columns(pl.when(~is_erased).then("text").alias("text"))
+    return inquiries.with_columns(
+        text=pl.when(~is_erased).then("text"),
+        segments=pl.when(~is_erased).then("segments").otherwise(pl.lit("{}")),
+    )
 
 
 def next_name(tx: Transaction, kind: str) -> str:

@@ -1,16 +1,16 @@
 """Taking stock: start the follow-up rounds and queue the alerts that are due."""
 
-from triage_audit.audit import announcing, assigning, decisions, retention
+from triage_audit.audit import announcing, follow_ups, retention
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.timeline import Timeline
+from triage_audit.audit.transaction import changing
 
 
 def evaluate(audit: Audit) -> None:
-    with audit.store.lock("evaluate"):  # two at once could announce an outdated state last
-        with audit.store.write() as tx:
-            ledger = Ledger.within(audit, tx)
-            if assigning.follow_up(ledger, tx, even_if_unfinished=True):
-                ledger = Ledger.within(audit, tx)
-            timeline = decisions.record_implied(ledger, tx)
-        announcing.announce_state(timeline)
     retention.expire(audit)
+    with audit.store.lock("evaluate"):  # two at once could announce an outdated state last
+        with changing(audit) as tx:
+            follow_ups.follow_up(Ledger.within(audit, tx), tx, is_due=True)
+            ledger = Ledger.within(audit, tx)
+        announcing.announce_state(Timeline(ledger))

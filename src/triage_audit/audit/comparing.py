@@ -26,7 +26,7 @@ class Comparer:
     def __init__(self, ledger: Ledger, first: str | None = None, last: str | None = None) -> None:
         self._ledger, self._timeline = ledger, Timeline(ledger)
         asked = findings.weeks_between(ledger, first, last)
-        self._weeks = [week for week in ledger.judged if week in asked]
+        self._weeks = ledger.poolable([week for week in self._timeline.trusted if week in asked])
         self._prices = advice.prices(ledger.audit.config)
         if not self._weeks:
             raise AuditError(
@@ -83,9 +83,17 @@ class Comparer:
                 f"inquiries, such as {missing['id'][0]!r}. Run the candidate on all "
                 "that `triage-audit dump labels` writes, or limit the weeks with --from and --to."
             )
-        pairs = labelled.join(verdicts, on="id").with_columns(first_flags="is_flagged")
+        pairs = labelled.join(verdicts, on="id", maintain_order="left").with_columns(
+            first_flags="is_flagged"
+        )
         sides = [("audited", self._weeks), (path.name, self._weeks)]
-        return self._describe(sides, comparison.paired(pairs, self._prices))
+        found = self._describe(sides, comparison.paired(pairs, self._prices))
+        if comparison.only_adds_flags(pairs):
+            found["conclusion"] += (
+                " It keeps every flag on the labelled inquiries; recall's interval assumes that it "
+                "does on the others too."
+            )
+        return found
 
     def _read_verdicts(self, path: Path) -> pl.DataFrame:
         classes, table = self._ledger.audit.config.classes, read_table(path, ["id", "verdict"])
@@ -118,7 +126,7 @@ class Comparer:
         return rows.select("id", "second_flags").unique()
 
     def _require_labels(self, name: str, weeks: Sequence[str]) -> None:
-        if not weeks or not self._ledger.pooled(weeks).labelled.all():
+        if not weeks or not self._ledger.pooled(weeks).with_gaps_filled().labelled.all():
             raise AuditError(f"There are too few labels for {name!r} to compare yet.")
 
     def _independent(self, sides: Sequence[Side]) -> Json:

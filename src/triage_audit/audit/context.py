@@ -25,6 +25,22 @@ def random_letters(count: int) -> str:
     return "".join(secrets.choice(_LETTERS) for _ in range(count))
 
 
+def _store_folder(config_path: Path, store: Path | None) -> Path:
+    return config_path.parent / (store or Path(f"{config_path.stem}.store")).expanduser()
+
+
+def _orphaned_store(folder: Path) -> Path | None:
+    """A store in `folder` that no config there leads to."""
+    claimed = set()
+    for path in folder.glob("*.toml"):
+        store = None
+        with suppress(AuditError, OSError):
+            store = configuration.load(path).store
+        claimed.add(_store_folder(path, store).resolve())
+    stores = [it for it in sorted(folder.glob("*.store")) if Store(it).path.exists()]
+    return next((it for it in stores if it.resolve() not in claimed), None)
+
+
 @dataclass(frozen=True)
 class Identity:
     code: str
@@ -48,11 +64,17 @@ class Audit:
     def open(cls, path: Path | str = "audit.toml") -> Self:
         config = configuration.load(Path(path))
         path = Path(path).absolute()
-        folder = path.parent / (config.store or Path(f"{path.stem}.store")).expanduser()
+        folder = _store_folder(path, config.store)
         audit = cls(path, config, Store(folder))
         if audit.store.path.exists():
             with audit.store.read() as tx:
                 audit._check(tx)
+        elif not config.store and (orphan := _orphaned_store(path.parent)):
+            raise AuditError(
+                f"{path.name} has no store yet, but {orphan.name} beside it has no config. If the "
+                f'config was renamed, add store = "{orphan.name}" at its top. For a new audit, add '
+                f'store = "{folder.name}".'
+            )
         return audit
 
     @property

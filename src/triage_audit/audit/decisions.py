@@ -1,18 +1,11 @@
-"""Recording decisions: the floor, a standing or newly accepted baseline, a dated change."""
+"""Recording a lead's decisions: a newly accepted baseline, or a dated change."""
 
 from triage_audit import weeks
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.timeline import Timeline
+from triage_audit.audit.transaction import changing
 from triage_audit.errors import AuditError
-from triage_audit.store import Transaction
-
-
-def record_implied(ledger: Ledger, tx: Transaction) -> Timeline:
-    """Store a changed floor, and the baseline once it stands, so that later events leave them."""
-    timeline = Timeline(ledger)
-    tx.append("decisions", [{**row, "recorded_at": weeks.now()} for row in timeline.unrecorded])
-    return timeline
 
 
 def accept_baseline(audit: Audit, first_week: str | None, note: str | None) -> str:
@@ -20,8 +13,8 @@ def accept_baseline(audit: Audit, first_week: str | None, note: str | None) -> s
 
     The default is the week in which the present drift began, or else the next week.
     """
-    with audit.store.write() as tx:
-        timeline = record_implied(Ledger.within(audit, tx), tx)
+    with changing(audit) as tx:
+        timeline = Timeline(Ledger.within(audit, tx))
         if not timeline.ledger.judged:
             raise AuditError("There is no baseline to replace: no week is closed and labelled yet.")
         first_week = first_week or timeline.current.began or timeline.next_week
@@ -33,6 +26,6 @@ def accept_baseline(audit: Audit, first_week: str | None, note: str | None) -> s
 def record_change(audit: Audit, first_week: str, note: str) -> None:
     """Note that something, such as the prompt, is different from `first_week` on."""
     change = {"kind": "change", "first_week": first_week, "note": note}
-    with audit.store.write() as tx:
+    with changing(audit) as tx:
         if tx.query("decisions").filter(**change).is_empty():
             tx.append("decisions", [{**change, "recorded_at": weeks.now()}])

@@ -10,6 +10,7 @@ from triage_audit.audit import assigning, batches, pulling, week_alerts
 from triage_audit.audit.context import Audit
 from triage_audit.audit.planning import Plan, may_draw
 from triage_audit.audit.sampler import Sample, Sampler
+from triage_audit.audit.transaction import changing
 from triage_audit.errors import AuditError
 from triage_audit.store import Transaction
 from triage_audit.warehouse.counts import Counts
@@ -51,12 +52,13 @@ def draw(
     if week not in plan.to_draw:
         return Outcome(week, "already drawn")
     sample = sampler.take(week)
-    with audit.store.write() as tx:
+    with changing(audit) as tx:
         if not may_draw(tx, week, plan.redraw):
             return Outcome(week, "already drawn")
         if sample is None and not tx.query("batches", batch=week).is_empty():
             raise AuditError(f"{week} keeps its batch, because now {'; '.join(problems)}.")
-        pulling.record_week(tx, week, counts, problems, is_accepted=bool(problems and sample))
+        is_accepted, scores = bool(problems and sample), sample.scores if sample else None
+        pulling.record_week(tx, week, counts, problems, is_accepted=is_accepted, scores=scores)
         if sample:
             _store(audit, tx, plan, week, sample)
         notes = week_alerts.announce_pull(audit, tx, week, quietly=plan.is_backfill)
@@ -74,13 +76,11 @@ def _store(audit: Audit, tx: Transaction, plan: Plan, week: str, sample: Sample)
         for table in ("assignments", "items", "strata", "batches"):
             tx.execute(f"delete_{table}", batch=week)
         tx.execute("delete_inquiries", week=week)
-    identity, review = audit.identity(tx), audit.config.review
+    if tx.query("batches", batch=None).filter(kind="weekly").is_empty():
+        tx.execute("forget_empty_weeks", after=week)  # first tries past the end of an old export
     kept = batches.without_erased(sample.kept, tx.query("erasures")["id"])
     tx.append("inquiries", kept.with_columns(week=pl.lit(week)))
     batches.add_batch(audit, tx, week, "weekly", week=week, is_backfill=plan.is_backfill)
     tx.append("strata", sample.strata.with_columns(batch=pl.lit(week)))
-    batches.add_items(tx, identity, week, sample.items)
-    requests = assigning.first_round(
-        sample.items["id"].to_list(), review.reviewers, review.overlap, identity.rng("assign", week)
-    )
-    assigning.assign(tx, identity, week, requests)
+    batches.add_items(tx, audit.identity(tx), week, sample.items)
+    assigning.deal(audit, tx, week, audit.config.review.overlap, sample.checks)

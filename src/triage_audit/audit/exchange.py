@@ -4,11 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from triage_audit.audit import blinding, decisions, recording
+from triage_audit.audit import blinding
 from triage_audit.audit.context import Audit
 from triage_audit.audit.label_files import Imported, Problems, read_labels
 from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.recording import Entry, Recorder, RefusedError
+from triage_audit.audit.recording import Entry, RefusedError, person, recording
+from triage_audit.audit.transaction import changing
 from triage_audit.errors import AuditError
 from triage_audit.files import sheets
 
@@ -22,7 +23,10 @@ def export(
     if week and week not in ledger.batches["batch"]:
         raise AuditError(f"There is no batch {week}. `triage-audit status` lists the open ones.")
     if conflicts:
-        rows = blinding.conflicts(ledger, audit.lead(name))
+        lead, rows = audit.lead(name), ledger.items.filter("needs_ruling")
+        if rows.height:
+            with changing(audit) as tx:
+                rows = blinding.conflicts(Ledger.within(audit, tx), tx, lead, week)
     else:
         rows = ledger.queue(ledger.reviewer(name)).filter("is_open")
     rows = ledger.with_text(rows.filter(batch=week) if week else rows)
@@ -35,20 +39,19 @@ def export(
 def import_labels(audit: Audit, path: Path, name: str, *, is_correction: bool = False) -> Imported:
     rows = read_labels(path, "item")
     problems = Problems(path)
-    with audit.store.write() as tx:
-        ledger = decisions.record_implied(Ledger.within(audit, tx), tx).ledger
-        person = audit.lead(name) if is_correction else recording.person(ledger, name)
-        recorder = Recorder(ledger, tx, person, "file", is_correction=is_correction)
+    with changing(audit) as tx:
+        ledger = Ledger.within(audit, tx)
+        author = audit.lead(name) if is_correction else person(ledger, name)
         labelled = problems.distinct(rows.with_columns(pl.col("key").str.to_lowercase()), audit)
-        for number, token, label, note in labelled:
-            try:
-                recorder.add(Entry(token, label=label, note=note))
-            except RefusedError as refusal:
-                problems.add(number, str(refusal))
-        problems.raise_any()
-        follow_ups = recorder.store()
+        with recording(ledger, tx, author, "file", is_correction=is_correction) as recorder:
+            for number, token, label, note in labelled:
+                try:
+                    recorder.add(Entry(token, label=label, note=note))
+                except RefusedError as refusal:
+                    problems.add(number, str(refusal))
+            problems.raise_any()
     stored = len(recorder.events)
-    return Imported(stored, len(labelled) - stored, rows["label"].null_count(), follow_ups)
+    return Imported(stored, len(labelled) - stored, rows["label"].null_count(), recorder.follow_ups)
 
 
 def _protect(audit: Audit, path: Path) -> None:

@@ -28,10 +28,16 @@ class Frames:
         return findings(self.ledger, self.first, self.last)
 
     def labels(self) -> pl.DataFrame:
-        weighted = self.ledger.weighted(weeks_between(self.ledger, self.first, self.last))
-        return self.ledger.with_text(weighted).select(
+        """A spot check's rows have no week. Beside weekly ones they weigh nothing."""
+        ledger = self.ledger
+        rows = ledger.weighted(weeks_between(ledger, self.first, self.last))
+        if not (self.first or self.last):
+            spotted = ledger.items.filter(pl.col("batch").is_in(ledger.spot_checks))
+            spotted = spotted.drop_nulls("label").with_columns(weight=float(rows.is_empty()))
+            rows = pl.concat([rows, spotted], how="diagonal")
+        return ledger.with_text(rows).select(
             *("week", "id", "created_at", "text", "verdict", "score", "model_version", "segments"),
-            *("label", "weight", "stratum", "inclusion_probability", "is_settled"),
+            *("label", "weight", "stratum", "inclusion_probability", "is_settled", "batch"),
         )
 
     def metrics(self) -> pl.DataFrame:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-import polars as pl
-
-from triage_audit.audit import wording
-from triage_audit.audit.ledger import Ledger
+from triage_audit.audit import marks, wording
 from triage_audit.audit.timeline import Alarm, Timeline
 from triage_audit.config import Costs
 from triage_audit.i18n import _
-from triage_audit.metrics.estimates import Results, estimate
+from triage_audit.metrics.estimates import Results, estimate, score
+from triage_audit.weeks import shift
 
 RECENT_WEEKS = 12
+_DATING_ERROR = 4
+"""How many weeks before its estimated start a drop may really have begun."""
 
 Focus = Literal["recall", "precision", "accuracy"]
 
@@ -61,27 +61,47 @@ def headline(timeline: Timeline, among: Collection[str]) -> Headline:
     """The latest closed weeks of `among`, cut at the last change so that no good past hides it."""
     ledger, config = timeline.ledger, timeline.ledger.audit.config
     focus = focus_of(config.costs)
-    closed = [week for week in ledger.judged if week in among]
+    among = set(among)
+    closed = [week for week in timeline.trusted if week in among]
+    closed = closed or [week for week in ledger.judged if week in among]
     weeks = closed or [w for w, t in ledger.tallies.items() if w in among and t.labelled.any()]
     if not weeks:
-        return Headline(_("No labels yet, so recall is unknown."), focus, [], "", None)
+        return Headline(_without_a_week(timeline), focus, [], "", None)
     weeks = weeks[-RECENT_WEEKS:]
     turns = [
         turn for turn in turning_points(timeline, weeks[-1]) if weeks[0] < turn[0] <= weeks[-1]
     ]
     first, why = max(turns, default=(weeks[0], _("the latest labelled weeks")))
-    weeks = [week for week in weeks if week >= first]
+    weeks = ledger.poolable([week for week in weeks if week >= first])
     results = estimate(ledger.pooled(weeks))
     text = sentence(results, len(weeks), focus, config.classes.costly)
     return Headline(text, focus, weeks, f"{wording.span(weeks)}, {why}", results, not closed)
+
+
+def _without_a_week(timeline: Timeline) -> str:
+    ledger = timeline.ledger
+    if not ledger.spot_checks:
+        return _("No labels yet, so recall is unknown.")
+    name, classes = ledger.spot_checks[-1], ledger.audit.config.classes
+    labelled = ledger.items.filter(batch=name).drop_nulls("label")
+    recall = score(labelled, classes.ordered).metrics["recall"]
+    if recall.value is None:
+        return _("Recall is not known yet: {reason}.", reason=wording.reason(recall.reason))
+    return _(
+        "In {batch}, the AI caught about {value} of every 100 {costly} inquiries ({low} to "
+        "{high}).",
+        batch=name,
+        costly=classes.costly,
+        **wording.of_100(recall),
+    )
 
 
 def turning_points(timeline: Timeline, until: str) -> list[tuple[str, str]]:
     """Weeks from which the model may behave differently, each with why."""
     judged = [week for week in timeline.ledger.judged if week <= until]
     points = [
-        (week, _("since model version {version}", version=version))
-        for week, version in version_changes(timeline.ledger)
+        (mark.week, _("since model version {version}", version=mark.note))
+        for mark in marks.of_versions(timeline.ledger)
     ]
     points += [
         (change["first_week"], _("since the change “{note}”", note=change["note"]))
@@ -101,30 +121,39 @@ def turning_points(timeline: Timeline, until: str) -> list[tuple[str, str]]:
     return points
 
 
-def version_changes(ledger: Ledger) -> list[tuple[str, str]]:
-    version = pl.col("model_version")
-    versions = ledger.weeks.drop_nulls("model_version").select("week", version)
-    return versions.filter(version != version.shift()).rows()
-
-
-def alarm_message(timeline: Timeline, alarm: Alarm, until: str | None = None) -> str:
-    """What recall was and is, how sure that is, and what it costs."""
+def alarm_message(timeline: Timeline, alarm: Alarm, until: str) -> str:
+    """What recall was and is, how sure that is, what it costs, and what else may explain it."""
     ledger, costly = timeline.ledger, timeline.ledger.audit.config.classes.costly
-    since = [week for week in ledger.judged if (alarm.began or "") <= week <= (until or week)]
-    before = [week for week in alarm.baseline if week < since[0]]
-    parts = [
-        _("Recall alarm: the AI is missing more {costly} inquiries than it did.", costly=costly)
-    ]
+    since = ledger.poolable([it for it in timeline.trusted if (alarm.began or "") <= it <= until])
+    before = ledger.poolable([week for week in alarm.baseline if week < since[0]])
+    suspect_from = min([shift(since[0], -_DATING_ERROR), *(shift(it, 1) for it in before[-1:])])
+    changes = [mark for mark in marks.of_labelling(ledger) if suspect_from <= mark.week <= until]
     if alarm.below == "floor":
-        floor = f"{100 * (alarm.floor or 0):g}"
-        parts = [
+        opening = _(
+            "Recall alarm: the AI catches fewer {costly} inquiries than your floor of "
+            "{floor} in 100.",
+            costly=costly,
+            floor=f"{100 * (alarm.floor or 0):g}",
+        )
+    elif changes:
+        opening = _(
+            "Recall alarm: reviewers find more missed {costly} inquiries than they did.",
+            costly=costly,
+        )
+    else:
+        opening = _(
+            "Recall alarm: the AI is missing more {costly} inquiries than it did.", costly=costly
+        )
+    parts = [opening]
+    if changes:
+        parts.append(
             _(
-                "Recall alarm: the AI catches fewer {costly} inquiries than your floor of "
-                "{floor} in 100.",
-                costly=costly,
-                floor=floor,
+                "The cause may be the labelling and not the AI: {changes}. A calibration round "
+                "shows whether reviewers judge alike; if the new standard is right, accept a new "
+                "baseline.",
+                changes="; ".join(f"{mark.note} ({mark.week})" for mark in changes),
             )
-        ]
+        )
     if before and (was := estimate(ledger.pooled(before)).metrics["recall"]).value is not None:
         parts.append(
             _(

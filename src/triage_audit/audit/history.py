@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from triage_audit.audit.batches import without_erased
+from triage_audit.audit.checks import CheckPool
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.timeline import Timeline
-from triage_audit.metrics.alarm import BASELINE_WEEKS
+from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.labels import ITEM
 from triage_audit.metrics.sampling import REFERENCE_ROWS, History
 from triage_audit.store import Transaction
@@ -53,6 +54,7 @@ class Past:
             )
             for week in needed.intersection(to_draw)
         ]
+        self.checks = CheckPool(ledger, to_draw)
         self._reference = pl.concat([stored, *fresh])
         self._tallies = {week: it for week, it in ledger.tallies.items() if it.labelled.any()}
 

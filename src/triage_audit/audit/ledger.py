@@ -1,7 +1,7 @@
 """Everything stored but the inquiries' text, read in one transaction with labels resolved."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -12,24 +12,28 @@ import polars as pl
 from triage_audit import weeks
 from triage_audit.audit.context import Audit
 from triage_audit.errors import AuditError, suggest
-from triage_audit.metrics.labels import ITEM, resolve
-from triage_audit.metrics.tally import Tally, pool, tally_weeks
+from triage_audit.metrics.labels import FOLLOW_UPS, ITEM, Resolved, resolve
+from triage_audit.metrics.tally import Tally, pool, poolable, tally_weeks
 from triage_audit.names import find_value
 from triage_audit.store import Transaction
+
+_LABEL_TABLES = ("batches", "items", "assignments", "label_events")
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """`batches`, `items` and `answers` are described by `metrics.labels.Resolved`."""
+    """`batches`, `items`, `checks` and `answers` are described by `metrics.labels.Resolved`."""
 
     audit: Audit
     now: datetime
-    weeks: pl.DataFrame
-    batches: pl.DataFrame
-    strata: pl.DataFrame
-    items: pl.DataFrame
-    answers: pl.DataFrame
-    decisions: pl.DataFrame
+    tables: dict[str, pl.DataFrame]
+    """The stored rows, by table."""
+    scope: str | None = None
+    """The one batch that was read, if not all were."""
+    hidden: frozenset[str] = frozenset()
+    """The batches that `without` took the labels and verdicts from."""
+    withheld: frozenset[str] = frozenset()
+    """The inquiries that must not be quoted or named."""
 
     @classmethod
     def read(cls, audit: Audit) -> Self:
@@ -39,26 +43,82 @@ class Ledger:
     @classmethod
     def within(cls, audit: Audit, tx: Transaction, batch: str | None = None) -> Self:
         """The ledger as `tx` sees it, optionally of one batch alone."""
-        now = weeks.now()
-        resolved = resolve(
-            tx.query("batches", batch=batch).with_columns(
-                costly=pl.lit(audit.config.classes.costly)
-            ),
-            tx.query("items", batch=batch),
-            tx.query("assignments", batch=batch),
-            tx.query("label_events", batch=batch),
-            now,
+        tables = {
+            name: tx.query(name, batch=batch) for name in (*_LABEL_TABLES, "strata", "reveals")
+        }
+        of_no_batch = ("links",) if batch else ("links", "weeks", "decisions", "outbox")
+        return cls(audit, weeks.now(), tables | {it: tx.query(it) for it in of_no_batch}, batch)
+
+    def without(self, batches: Collection[str], ids: Collection[str]) -> Self:
+        """As if nobody had touched `batches`, and with `ids` withheld from the others.
+
+        Nothing computed from the result can depend on what those batches hold.
+        """
+        if not batches:
+            return self
+        is_hidden, tables = pl.col("batch").is_in(batches), dict(self.tables)
+        for name in ("assignments", "label_events"):
+            tables[name] = tables[name].filter(~is_hidden)
+        tables["items"] = tables["items"].with_columns(
+            pl.when(~is_hidden).then(pl.col("verdict", "score", "stratum", "is_flagged"))
         )
-        return cls(
-            audit,
-            now,
-            weeks=tx.query("weeks"),
-            batches=resolved.batches,
-            strata=tx.query("strata", batch=batch),
-            items=resolved.items,
-            answers=resolved.answers,
-            decisions=tx.query("decisions"),
+        # Every other alert may speak of labels.
+        tables["outbox"] = tables["outbox"].filter(pl.col("topic").str.starts_with("health "))
+        return replace(self, tables=tables, hidden=frozenset(batches), withheld=frozenset(ids))
+
+    @cached_property
+    def _resolved(self) -> Resolved:
+        batches, items, assignments, events = (self.tables[name] for name in _LABEL_TABLES)
+        costly = pl.lit(self.audit.config.classes.costly)
+        return resolve(batches.with_columns(costly=costly), items, assignments, events, self.now)
+
+    @cached_property
+    def batches(self) -> pl.DataFrame:
+        is_hidden = pl.col("batch").is_in(self.hidden)
+        is_closed = pl.when(is_hidden).then(pl.col("deadline_at") <= self.now)
+        return self._resolved.batches.with_columns(
+            is_closed=is_closed.otherwise("is_closed"),
+            is_provisional=is_hidden | pl.col("is_provisional"),
         )
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        return self._resolved.items.filter(~pl.col("is_check"))
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        return self._resolved.items.filter("is_check")
+
+    @property
+    def items_and_checks(self) -> pl.DataFrame:
+        return self._resolved.items
+
+    @cached_property
+    def quotable(self) -> pl.DataFrame:
+        """The items that may be listed one by one."""
+        return self.items.filter(
+            ~pl.col("batch").is_in(self.hidden), ~pl.col("id").is_in(self.withheld)
+        )
+
+    @property
+    def answers(self) -> pl.DataFrame:
+        return self._resolved.answers
+
+    @property
+    def weeks(self) -> pl.DataFrame:
+        return self.tables["weeks"]
+
+    @property
+    def strata(self) -> pl.DataFrame:
+        return self.tables["strata"]
+
+    @property
+    def decisions(self) -> pl.DataFrame:
+        return self.tables["decisions"]
+
+    @property
+    def alerts(self) -> pl.DataFrame:
+        return self.tables["outbox"]
 
     @cached_property
     def series(self) -> pl.DataFrame:
@@ -70,29 +130,50 @@ class Ledger:
         )
 
     @cached_property
-    def labelled(self) -> pl.DataFrame:
-        """The series' items that have a final label, each with its week."""
-        return self.items.drop_nulls("label").join(
+    def answered(self) -> pl.DataFrame:
+        """The series' items that have a final label or an unknown one, each with its week."""
+        return self.items.filter(pl.col("label").is_not_null() | pl.col("is_unknown")).join(
             self.series.select("batch", "week"), on="batch", maintain_order="left"
         )
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
         """Every week of the series, labelled or not, in calendar order."""
+        return self._tally(self.answered)
+
+    def _tally(self, items: pl.DataFrame) -> dict[str, Tally]:
         strata = self.strata.join(self.series.select("batch", "week"), on="batch")
-        columns = self.labelled.select("week", "stratum", "verdict", "label")
+        columns = items.select("week", "stratum", "verdict", "label")
         return tally_weeks(strata, columns, self.audit.config.classes.ordered)
 
+    def poolable(self, weeks: Collection[str]) -> list[str]:
+        """Those of `weeks` that have labels, and that their pooled figures draw on."""
+        asked = set(weeks)
+        names = [week for week, it in self.tallies.items() if week in asked and it.labelled.any()]
+        return [names[index] for index in poolable([self.tallies[week] for week in names])]
+
     def pooled(self, weeks: Collection[str]) -> Tally:
-        return pool([tally for week, tally in self.tallies.items() if week in weeks])
+        return pool([self.tallies[week] for week in sorted(weeks)])
+
+    def pooled_segment(self, items: pl.DataFrame) -> Tally:
+        """Some of `answered`, as a segment of the weeks that they come from."""
+        own, segments = self._tally(items), []
+        for week in items["week"].unique().sort():
+            outside = self.tallies[week].labelled - own[week].labelled
+            segments.append(replace(own[week], outside=outside))
+        return pool(segments)
 
     def weighted(self, weeks: Collection[str]) -> pl.DataFrame:
         """The labelled items of `weeks`, each with the weight it has in their pooled figures."""
-        items = self.labelled.filter(pl.col("week").is_in(weeks))
-        strata = items.select("week", "stratum").unique().sort("week", "stratum")
-        weights = self.pooled(set(strata["week"])).weight if items.height else np.zeros(0)
+        usable = self.poolable(weeks)
+        items = self.answered.drop_nulls("label").filter(pl.col("week").is_in(list(weeks)))
+        is_usable = pl.col("week").is_in(usable)
+        strata = items.filter(is_usable).select("week", "stratum").unique().sort("week", "stratum")
+        weights = self.pooled(usable).with_gaps_filled().weight if usable else np.zeros(0)
         strata = strata.with_columns(weight=weights[weights > 0])
-        return items.join(strata, on=["week", "stratum"], maintain_order="left")
+        return items.join(
+            strata, on=["week", "stratum"], how="left", maintain_order="left"
+        ).with_columns(pl.col("weight").fill_null(0))
 
     @cached_property
     def judged(self) -> list[str]:
@@ -100,6 +181,12 @@ class Ledger:
         return self.series.filter(~pl.col("is_provisional"), pl.col("labelled") > 0)[
             "week"
         ].to_list()
+
+    @cached_property
+    def spot_checks(self) -> list[str]:
+        """Those that have labels, oldest first."""
+        labelled = self.batches.filter(pl.col("labelled") > 0, kind="spot_check")
+        return labelled.sort("drawn_at")["batch"].to_list()
 
     def reviewer(self, name: str) -> str:
         """A configured reviewer, or a former one who still has items."""
@@ -120,7 +207,7 @@ class Ledger:
             self.answers.filter(pl.col("withdrawn_at").is_null(), reviewer=reviewer)
             .join(batches, on="batch")
             .sort(
-                ["week", "batch", pl.col("purpose") == "second_look", "token"],
+                ["week", "batch", pl.col("purpose").is_in(FOLLOW_UPS), "token"],
                 descending=[True, True, False, False],
             )
         )

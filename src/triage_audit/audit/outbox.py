@@ -52,11 +52,15 @@ def announce(
 
 def unsent(audit: Audit) -> pl.DataFrame:
     with audit.store.read() as tx:
-        return tx.query("outbox").filter(
-            pl.col("message").is_not_null(),
-            pl.col("sent_at").is_null(),
-            (pl.col("expires_at") > weeks.now()).fill_null(True),
-        )
+        return unsent_of(tx.query("outbox"))
+
+
+def unsent_of(alerts: pl.DataFrame) -> pl.DataFrame:
+    return alerts.filter(
+        pl.col("message").is_not_null(),
+        pl.col("sent_at").is_null(),
+        (pl.col("expires_at") > weeks.now()).fill_null(True),
+    )
 
 
 def deliver(audit: Audit, *, resend_refused: bool = False) -> Delivery:

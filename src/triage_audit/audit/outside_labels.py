@@ -4,18 +4,20 @@ Only a complete or random set can stand for its week. Any other is kept in an un
 which is listed and teaches the ranking but enters no estimate.
 """
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
 from triage_audit import weeks
-from triage_audit.audit import assigning, batches, decisions, pulling, recording
+from triage_audit.audit import assigning, batches, pulling
 from triage_audit.audit.context import Audit
 from triage_audit.audit.history import week_of_inquiry
 from triage_audit.audit.label_files import Imported, Problems, read_labels
 from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.recording import Entry, Recorder, RefusedError
+from triage_audit.audit.recording import Entry, RefusedError, person, recording
+from triage_audit.audit.transaction import changing
 from triage_audit.errors import AuditError
 from triage_audit.store import Transaction
 from triage_audit.warehouse.counts import Counts
@@ -23,9 +25,11 @@ from triage_audit.warehouse.pull import Warehouse
 
 Chosen = Literal["complete", "random", "reported", "other"]
 
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
 
 def import_outside(audit: Audit, path: Path, name: str, chosen: Chosen) -> Imported:
-    person = recording.person(Ledger.read(audit), name)
+    author = person(Ledger.read(audit), name)
     problems, rows = Problems(path), read_labels(path, "id")
     labels = problems.distinct(rows, audit)
     if not labels:
@@ -43,21 +47,20 @@ def import_outside(audit: Audit, path: Path, name: str, chosen: Chosen) -> Impor
     problems.raise_any()
     counts = _sound_counts(audit, warehouse, sorted(set(week_of.values()))) if is_sample else {}
     kind = "imported" if is_sample else "unsampled"
-    with audit.store.write() as tx:
-        decisions.record_implied(Ledger.within(audit, tx), tx)
+    with changing(audit) as tx:
         for (week,), items in found.group_by("week"):
-            _add(audit, tx, kind, week, items.drop("week"), person, counts.get(week), chosen)
+            _add(audit, tx, kind, week, items.drop("week"), author, counts.get(week), chosen)
         ledger = Ledger.within(audit, tx)
-        own = ledger.answers.filter(pl.col("batch").str.starts_with(kind), reviewer=person)
+        own = ledger.answers.filter(pl.col("batch").str.starts_with(kind), reviewer=author)
         tokens = dict(own.select("id", "token").rows())
-        recorder = Recorder(ledger, tx, person, f"{chosen} set")
-        for number, id_, label, note in labels:
-            try:
-                recorder.add(Entry(tokens[id_], label=label, note=note))
-            except RefusedError as refusal:
-                problems.add(number, str(refusal))
-        problems.raise_any()
-        recorder.store()
+        with recording(ledger, tx, author, f"{chosen} set") as recorder:
+            for number, id_, label, note in labels:
+                try:
+                    # They were given on the source's own text, whatever has been erased here since.
+                    recorder.add(Entry(tokens[id_], label=label, note=note, given_at=_LONG_AGO))
+                except RefusedError as refusal:
+                    problems.add(number, str(refusal))
+            problems.raise_any()
     stored = len(recorder.events)
     return Imported(stored, len(labels) - stored, rows["label"].null_count(), 0)
 
@@ -81,7 +84,7 @@ def _add(
     kind: str,
     week: str,
     items: pl.DataFrame,
-    person: str,
+    author: str,
     counts: Counts | None,
     chosen: Chosen,
 ) -> None:
@@ -91,9 +94,9 @@ def _add(
     new = items.join(tx.query("items", batch=name), on="id", how="anti")
     stratum = (~pl.col("is_flagged")).cast(pl.Int32) if counts else pl.lit(None, pl.Int32)
     batches.add_items(tx, identity, name, new.with_columns(stratum=stratum))
-    asked = tx.query("assignments", batch=name).filter(reviewer=person)
+    asked = tx.query("assignments", batch=name).filter(reviewer=author)
     unasked = items.join(asked, on="id", how="anti")["id"]
-    assigning.assign(tx, identity, name, [(id_, person, "first") for id_ in unasked])
+    assigning.assign(tx, identity, name, [(id_, author, "first") for id_ in unasked])
     if counts is None:
         return
     held = tx.query("items", batch=name)
@@ -104,7 +107,7 @@ def _add(
             "use --chosen random."
         )
     if tx.query("batches", batch=week).is_empty():
-        pulling.record_week(tx, week, counts, [], is_accepted=False)
+        pulling.record_week(tx, week, counts)
     tx.execute("delete_strata", batch=name)
     strata = [
         {"batch": name, "stratum": number, "size": size, "pulled": size}

@@ -61,8 +61,9 @@ def due_week(config: Config, now: datetime) -> str:
 
 
 def missed_weeks(audit: Audit, due: str) -> list[str]:
-    """The weeks up to `due` that were never pulled, from the audit's first week on."""
+    """The weeks up to `due` that were never pulled, from the first that a run pulled on."""
     with audit.store.read() as tx:
-        pulled = set(tx.query("weeks")["week"])
-    first = max(min(pulled | {due}), weeks.shift(due, 1 - CATCH_UP_WEEKS))
+        pulled, batches = set(tx.query("weeks")["week"]), tx.query("batches", batch=None)
+    drawn, imported = (set(batches.filter(kind=kind)["week"]) for kind in ("weekly", "imported"))
+    first = max(min((pulled - imported) | drawn | {due}), weeks.shift(due, 1 - CATCH_UP_WEEKS))
     return [week for week in weeks.week_range(first, due) if week not in pulled]

@@ -1,15 +1,18 @@
 """What the source holds for a plan's weeks: pulling it, gating it and keeping its counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 import polars as pl
 
 from triage_audit import quality, weeks
-from triage_audit.audit import decisions, week_alerts
+from triage_audit.audit import week_alerts
 from triage_audit.audit.context import Audit
-from triage_audit.audit.ledger import Ledger
 from triage_audit.audit.planning import Plan
+from triage_audit.audit.transaction import changing
+from triage_audit.errors import SourceError
+from triage_audit.i18n import _
 from triage_audit.store import Transaction
 from triage_audit.warehouse.counts import Counts
 from triage_audit.warehouse.pull import Pull, Warehouse
@@ -21,8 +24,7 @@ def pull(audit: Audit, plan: Plan, *, counts_only: bool = False) -> Pull:
         names, salt = plan.weeks, None
     else:
         previous = weeks.shift(plan.weeks[0], -1)
-        with audit.store.write() as tx:
-            decisions.record_implied(Ledger.within(audit, tx), tx)
+        with changing(audit) as tx:
             salt = f"{audit.identity(tx).seed}:"
             names = [*tx.query("batches", batch=previous)["batch"], *plan.weeks]
     periods = [weeks.period(week, audit.config.zone) for week in names]
@@ -35,11 +37,24 @@ def gate(audit: Audit, names: Sequence[str], pulled: Pull) -> dict[str, list[str
         return {}
     with audit.store.read() as tx:
         earlier = tx.query("weeks").filter(pl.col("source_rows") > 0)
-    return quality.gate(
+    problems = quality.gate(
         {week: pulled.counts[week] for week in names},
         dict(earlier.select("week", "quiet_hours").rows()),
         audit.config.quality.max_bad_share,
     )
+    empty = [week for week in names if not pulled.counts[week].source_rows]
+    if empty and (held := _weeks_held(audit)):
+        for week in empty:
+            problems[week].append(_("its inquiries run from {first} to {last}", **held))
+    return problems
+
+
+def _weeks_held(audit: Audit) -> dict[str, str] | None:
+    with suppress(SourceError):
+        if extent := Warehouse(audit.config, audit.folder).extent(weeks.now()):
+            first, last = (weeks.week_of(it.astimezone(audit.config.zone)) for it in extent)
+            return {"first": first, "last": last}
+    return None
 
 
 def note_late_rows(audit: Audit, plan: Plan, pulled: Pull) -> list[str]:
@@ -52,9 +67,15 @@ def note_late_rows(audit: Audit, plan: Plan, pulled: Pull) -> list[str]:
 
 
 def record_week(
-    tx: Transaction, week: str, counts: Counts, problems: Sequence[str], *, is_accepted: bool
+    tx: Transaction,
+    week: str,
+    counts: Counts,
+    problems: Sequence[str] = (),
+    *,
+    is_accepted: bool = False,
+    scores: Mapping[str, float] | None = None,
 ) -> None:
-    row = asdict(counts)
+    row = {**asdict(counts), **(scores or {})}
     del row["unknown_values"], row["after_last_flag"]
     tx.execute("delete_week", week=week)
     row |= {

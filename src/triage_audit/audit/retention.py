@@ -4,17 +4,23 @@ from collections.abc import Sequence
 
 from triage_audit import weeks
 from triage_audit.audit.context import Audit
+from triage_audit.names import find_value
 
 
-def erase(audit: Audit, ids: Sequence[str]) -> list[str]:
-    """Erase these inquiries' text and notes for good. Returns the ids that the store held."""
+def erase(audit: Audit, ids: Sequence[str]) -> dict[str, str | None]:
+    """Erase these inquiries' text, notes and segments for good, and keep later pulls from them.
+
+    Returns the ids that the store does not hold, each with one that differs only in letter case.
+    """
     ids = [id_.strip() for id_ in ids]
     with audit.store.erase() as tx:
         new = sorted(set(ids) - set(tx.query("erasures")["id"]))
         tx.append("erasures", [{"id": id_, "erased_at": weeks.now()} for id_ in new])
-        for table in ("inquiries", "items", "notes"):
-            tx.execute(f"erase_{table}")
-        return tx.query("stored_ids", ids=ids)["id"].sort().to_list()
+        tx.execute("erase_inquiries")
+        tx.execute("erase_items", now=weeks.now())
+        tx.execute("erase_notes")
+        stored = set(tx.query("stored_ids", ids=ids)["id"])
+    return {id_: find_value(id_, sorted(stored)) for id_ in ids if id_ not in stored}
 
 
 def expire(audit: Audit) -> None:

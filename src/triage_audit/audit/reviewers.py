@@ -12,10 +12,11 @@ from triage_audit.metrics.labels import ITEM
 def overlap_ratings(ledger: Ledger) -> pl.DataFrame:
     """batch, item, rater, label and weight of the items that two reviewers got at random.
 
-    Second looks are left out: they are chosen by their first label.
+    Later looks are left out: they are chosen by what happened first.
     """
     return (
-        ledger.answers.filter(pl.col("purpose") != "second_look", pl.col("label").is_not_null())
+        ledger.answers.filter(pl.col("purpose").is_in(["first", "overlap"]))
+        .drop_nulls("label")
         .filter(pl.len().over(ITEM) > 1)
         .join(ledger.items.select(*ITEM, "inclusion_probability", item="token"), on=ITEM)
         .select(

@@ -50,7 +50,9 @@ def workload(audit: Audit, sample_sizes: Sequence[int]) -> str:
         hours=f"{labels / len(review.reviewers) * _SECONDS_A_LABEL / 3600:,.1f}",
         seconds=_SECONDS_A_LABEL,
     )
-    return text + " " + _("Second looks come on top.") if review.second_look else text
+    if review.second_look:
+        return text + " " + _("Checks and second looks come on top.")
+    return text + " " + _("Checks come on top.")
 
 
 def failures(outcomes: Sequence[Outcome]) -> str | None:
@@ -110,6 +112,7 @@ def closing_lines(audit: Audit, delivery: Delivery) -> list[str]:
     lines = [alarm["message"]]
     if headline["window"] and alarm["state"] != "alarmed":
         lines.insert(0, f"{headline['sentence']} ({headline['window']})")
+    lines += status["warnings"][:1] if alarm["state"] == "alarmed" and alarm["reason"] else []
     if waiting := status["open_batches"]:
         lines.append(
             _(

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
 from triage_audit.audit.context import Audit
 from triage_audit.audit.history import Past, worth_keeping
-from triage_audit.metrics import sampling
+from triage_audit.metrics import hints, sampling
 from triage_audit.warehouse.pull import Pull
 
 _THREADS = 2  # each holds a week's rows and a text model's examples
+_FEWEST_SCORED_FLAGS = 20
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Sample:
     """Inquiries, with their stratum and inclusion_probability."""
     kept: pl.DataFrame
     """The inquiries that later draws learn from."""
+    scores: dict[str, float]
+    """off_threshold and top_score, where enough flagged inquiries have a score."""
+    checks: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """As `CheckPool.deal` gives them."""
 
 
 class Sampler:
@@ -38,7 +43,8 @@ class Sampler:
         for ahead in self._weeks[self._weeks.index(week) :][: _THREADS + 1]:
             if ahead not in self._futures:
                 self._futures[ahead] = self._threads.submit(self._sample, ahead, self._past)
-        return self._futures.pop(week).result()
+        sample, rng = self._futures.pop(week).result(), self._past.identity.rng("checks", week)
+        return replace(sample, checks=self._past.checks.deal(sample.items["id"], rng))
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -62,4 +68,14 @@ class Sampler:
             method=self._audit.config.review.sampling,
         )
         items = rows[drawn.items["row"]].hstack(drawn.items.drop("row"))
-        return Sample(drawn.strata, items, worth_keeping(rows, counts))
+        return Sample(drawn.strata, items, worth_keeping(rows, counts), self._scores(rows))
+
+    def _scores(self, rows: pl.DataFrame) -> dict[str, float]:
+        scored = rows.drop_nulls("score")
+        score, flagged = scored["score"].to_numpy(), scored["is_flagged"].to_numpy()
+        if flagged.sum() < _FEWEST_SCORED_FLAGS:
+            return {}
+        found = {"top_score": float(score[flagged].max())}
+        if self._audit.config.source.columns.score:  # a confidence has no threshold
+            found["off_threshold"] = hints.off_threshold(score, flagged)
+        return found

@@ -7,6 +7,7 @@ import polars as pl
 from triage_audit import weeks
 from triage_audit.audit import assigning, batches
 from triage_audit.audit.context import Audit
+from triage_audit.audit.transaction import changing
 from triage_audit.errors import AuditError
 
 
@@ -36,15 +37,12 @@ def spot_check(audit: Audit, size: int) -> tuple[str, int]:
     items = rows.filter(
         pl.col("position") <= pl.when("is_flagged").then(flagged).otherwise(size - flagged)
     )
-    review = config.review
-    requests = assigning.first_round(items["id"].to_list(), review.reviewers, 0, rng)
-    return _store(audit, "spot_check", items, requests), items.height
+    return _store(audit, "spot_check", items, overlap=0), items.height
 
 
 def calibration_round(audit: Audit, size: int) -> tuple[str, int]:
     """Give every reviewer the same items from the latest week, about half of them flagged."""
-    people = audit.config.review.reviewers
-    if len(people) < 2:
+    if len(audit.config.review.reviewers) < 2:
         raise AuditError("A calibration round needs two or more names in review.reviewers.")
     with audit.store.read() as tx:
         rows = tx.query("unreviewed")
@@ -53,14 +51,13 @@ def calibration_round(audit: Audit, size: int) -> tuple[str, int]:
             "There are no unreviewed inquiries yet. Draw a week with `triage-audit run`."
         )
     items = rows.sort(pl.int_range(pl.len()).over("is_flagged"), "is_flagged").head(size)
-    requests = [(id_, person, "overlap") for id_ in items["id"] for person in people]
-    return _store(audit, "calibration", items, requests), items.height
+    return _store(audit, "calibration", items, overlap=None), items.height
 
 
-def _store(audit: Audit, kind: str, items: pl.DataFrame, requests: list[assigning.Request]) -> str:
-    with audit.store.write() as tx:
+def _store(audit: Audit, kind: str, items: pl.DataFrame, overlap: float | None) -> str:
+    with changing(audit) as tx:
         identity, name = audit.identity(tx), batches.next_name(tx, kind)
         batches.add_batch(audit, tx, name, kind)
         batches.add_items(tx, identity, name, items)
-        assigning.assign(tx, identity, name, requests)
+        assigning.deal(audit, tx, name, overlap)
     return name

@@ -5,21 +5,22 @@ from collections.abc import Collection
 import polars as pl
 
 from triage_audit import plain
-from triage_audit.audit import announcing, headline, outbox, week_alerts
+from triage_audit.audit import headline, outbox, week_alerts, wording
+from triage_audit.audit.alarm_state import AlarmState, Watcher
 from triage_audit.audit.headline import Headline
 from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.notices import notices
+from triage_audit.audit.roster import Roster
 from triage_audit.audit.timeline import Timeline
-from triage_audit.i18n import _, ngettext
+from triage_audit.i18n import _
 from triage_audit.metrics.estimates import score
 from triage_audit.plain import Json
 
 
-def standing(
-    timeline: Timeline, latest: Headline, until: str | None = None, hidden: Collection[str] = ()
-) -> Json:
+def standing(timeline: Timeline, latest: Headline, until: str | None = None) -> Json:
     """With `until`, the alarm as it stood in that week."""
     ledger, results = timeline.ledger, latest.results
-    classes = ledger.audit.config.classes.ordered
+    classes, current = ledger.audit.config.classes.ordered, Watcher(timeline).state(until)
     return {
         "headline": {
             "sentence": latest.sentence,
@@ -30,13 +31,13 @@ def standing(
             "caveats": _caveats(timeline, latest),
             "figures": results and plain.results(results, classes),
         },
-        "alarm": _alarm(timeline, until),
-        "warnings": _warnings(ledger),
-        "spot_checks": _spot_checks(ledger, hidden),
+        "alarm": _alarm(timeline, current, until),
+        "warnings": _warnings(timeline, current),
+        "spot_checks": _spot_checks(ledger),
         "open_batches": _open_batches(ledger),
         "unsent_alerts": [
             {"created_at": f"{created_at:%FT%TZ}", "message": message, "error": error}
-            for created_at, message, error in outbox.unsent(ledger.audit)
+            for created_at, message, error in outbox.unsent_of(ledger.alerts)
             .select("created_at", "message", "error")
             .iter_rows()
         ],
@@ -48,31 +49,19 @@ def status(ledger: Ledger) -> Json:
     return standing(timeline, headline.headline(timeline, ledger.tallies))
 
 
-def _alarm(timeline: Timeline, until: str | None) -> Json:
-    ledger = timeline.ledger
+def _alarm(timeline: Timeline, current: AlarmState, until: str | None) -> Json:
     alarm = timeline.alarm(until) if until else timeline.current
-    if alarm.is_raised:
-        state, message = "alarmed", headline.alarm_message(timeline, alarm, until)
-    elif not until and (weeks := announcing.unwatched_weeks(ledger)) >= announcing.UNWATCHED_WEEKS:
-        state, message = "unknown", announcing.unwatched_message(weeks)
-    elif alarm.weeks_to_learn:
-        state = "learning"
-        message = ngettext(
-            "Learning the baseline: {n} more labelled week remains before drift can be told.",
-            "Learning the baseline: {n} more labelled weeks remain before drift can be told.",
-            alarm.weeks_to_learn,
-        )
-    else:
-        state, message = "steady", _("No alarm: there is no clear sign of a drop in recall.")
     return {
-        "state": state,
-        "message": message,
+        "state": current.state,
+        "message": current.message,
+        "reason": current.lapse and current.lapse.reason,
         "below": alarm.below,
         "began": alarm.began,
         "evidence": alarm.evidence,
         "floor": alarm.floor,
         "baseline_weeks": list(alarm.baseline),
         "weeks_to_learn": alarm.weeks_to_learn,
+        "odd_weeks": list(alarm.odd_weeks),
     }
 
 
@@ -83,6 +72,19 @@ def _caveats(timeline: Timeline, latest: Headline) -> list[str]:
     turns = headline.turning_points(timeline, latest.weeks[-1]) if latest.weeks else []
     if newer := [week for week, _why in turns if week > latest.weeks[-1]]:
         caveats.append(_("These labels all predate the change in {week}.", week=max(newer)))
+    doubted = sorted(set(ledger.judged) - set(timeline.trusted) - set(latest.weeks))
+    if latest.weeks and (doubted := [week for week in doubted if week > latest.weeks[0]]):
+        caveats.append(
+            _("Left out, since their labels are in doubt: {weeks}.", weeks=wording.span(doubted))
+        )
+    if latest.results and latest.results.unknown:
+        caveats.append(
+            _(
+                "Labels that are unknown, being skipped, left blank or disputed: {count}. The "
+                "ranges allow for any answer on them.",
+                count=f"{latest.results.unknown:,}",
+            )
+        )
     if timeline.current.floor is None:
         caveats.append(
             _("No floor is set, so recall that was poor from the start raises no alarm.")
@@ -103,15 +105,23 @@ def _judges(ledger: Ledger, weeks: Collection[str]) -> set[str]:
     )
 
 
-def _warnings(ledger: Ledger) -> list[str]:
-    """Failing jobs, undrawn weeks, and what the latest week's counts hint at."""
-    with ledger.audit.store.read() as tx:
-        last = tx.query("outbox").unique("topic", keep="last", maintain_order=True)
+def _warnings(timeline: Timeline, current: AlarmState) -> list[str]:
+    """Failing jobs, notices, undrawn weeks, and what the latest week's counts hint at."""
+    ledger = timeline.ledger
+    last = ledger.alerts.unique("topic", keep="last", maintain_order=True)
     failing = last.filter(
         pl.col("topic").str.starts_with("health "), pl.col("state") != outbox.FINE
     )
     broken = ledger.weeks.filter(~pl.col("week").is_in(ledger.series["week"].implode()))
-    warnings: list[str] = failing["message"].drop_nulls().to_list()
+    warnings = [current.lapse.message] if current.lapse else []
+    warnings += failing["message"].drop_nulls().to_list()
+    warnings += [it.message for it in notices(timeline) if it.message and it.is_listed]
+    warnings += [
+        _("{name} gets no items, since their link is revoked. A new link ends that.", name=name)
+        for name in sorted(
+            set(ledger.audit.config.review.reviewers) - set(Roster.of(ledger).people)
+        )
+    ]
     warnings += [
         _("{week} was not audited: {problems}.", week=week, problems="; ".join(problems))
         for week, problems in broken.tail(5).select("week", "problems").iter_rows()
@@ -120,16 +130,23 @@ def _warnings(ledger: Ledger) -> list[str]:
         if latest["week"] not in broken["week"]:
             costly = ledger.audit.config.classes.costly
             warnings += week_alerts.early_warnings(ledger.weeks, latest, costly).values()
-    return warnings
+    return [warning for warning in dict.fromkeys(warnings) if warning != current.message]
 
 
-def _spot_checks(ledger: Ledger, hidden: Collection[str]) -> list[Json]:
+def _spot_checks(ledger: Ledger) -> list[Json]:
     classes, found = ledger.audit.config.classes.ordered, []
-    for batch in ledger.batches.filter(kind="spot_check").sort("drawn_at").iter_rows(named=True):
-        if batch["labelled"] and batch["batch"] not in hidden:
-            results = score(ledger.items.filter(batch=batch["batch"]).drop_nulls("label"), classes)
-            progress = {name: batch[name] for name in ("batch", "sampled", "labelled")}
-            found.append({**progress, "figures": plain.results(results, classes)})
+    for name in ledger.spot_checks:
+        items = ledger.items.filter(batch=name)
+        labelled = items.drop_nulls("label")
+        figures = plain.results(score(labelled, classes), classes)
+        found.append(
+            {
+                "batch": name,
+                "sampled": items.height,
+                "labelled": labelled.height,
+                "figures": figures,
+            }
+        )
     return found
 
 
@@ -141,7 +158,7 @@ def _open_batches(ledger: Ledger) -> list[Json]:
         {
             **{
                 name: batch[name]
-                for name in ("batch", "sampled", "labelled", "skipped", "conflicts")
+                for name in ("batch", "sampled", "labelled", "skipped", "unknown", "conflicts")
             },
             "deadline": batch["deadline_at"].astimezone(zone).isoformat(timespec="minutes"),
             "overdue": batch["is_closed"],

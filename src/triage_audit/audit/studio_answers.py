@@ -2,18 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
-from triage_audit.audit import decisions, outbox
+from triage_audit.audit import outbox
 from triage_audit.audit.context import Audit
 from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.recording import MAX_NOTE, Entry, Recorder, RefusedError, SettledError
+from triage_audit.audit.recording import (
+    MAX_NOTE,
+    Entry,
+    Recorder,
+    RefusedError,
+    SettledError,
+    WithdrawnError,
+    recording,
+)
+from triage_audit.audit.transaction import changing
 from triage_audit.i18n import _
 from triage_audit.label_studio import Annotation, Task
 from triage_audit.store import Transaction
 
 Assignments = Mapping[str, Mapping[str, Any]]
-Problem = Literal["no class", "settled", "unknown"]
+Problem = Literal["no class", "settled", "withdrawn", "unknown"]
 
 _CHANNEL = "label-studio"
 _TOPIC = "label-studio answers"
@@ -21,12 +31,9 @@ _MOST_LISTED = 20
 
 
 def assignments(ledger: Ledger, tx: Transaction) -> Assignments:
-    """Every assignment by token, with its text, its answer and the channel that came through."""
-    events = tx.query("label_events", batch=None).sort("number").unique("token", keep="last")
+    """Every assignment by token, with its text and its answer."""
     texts = tx.query("texts", batches=ledger.batches["batch"].to_list())
-    rows = ledger.answers.join(texts, on=["batch", "id"]).join(
-        events.select("token", "channel"), on="token", how="left"
-    )
+    rows = ledger.answers.join(texts, on=["batch", "id"])
     return {row["token"]: row for row in rows.iter_rows(named=True)}
 
 
@@ -36,15 +43,14 @@ def record(audit: Audit, reviewer: str, tasks: Sequence[Task]) -> tuple[int, lis
     for task in tasks:
         by_token[task.token].append(task)
     problems: dict[int, Problem] = {}
-    with audit.store.write() as tx:
-        ledger = decisions.record_implied(Ledger.within(audit, tx), tx).ledger
+    with changing(audit) as tx:
+        ledger = Ledger.within(audit, tx)
         known = assignments(ledger, tx)
-        recorder = Recorder(ledger, tx, reviewer, _CHANNEL)
-        for token, copies in by_token.items():
-            given = [it for task in copies for it in task.annotations]
-            if problem := _take(recorder, reviewer, known.get(token), given):
-                problems[max(copies, key=lambda task: len(task.annotations)).number] = problem
-        recorder.store()
+        with recording(ledger, tx, reviewer, _CHANNEL) as recorder:
+            for token, copies in by_token.items():
+                given = [it for task in copies for it in task.annotations]
+                if problem := _take(recorder, reviewer, known.get(token), given):
+                    problems[max(copies, key=lambda task: len(task.annotations)).number] = problem
         _announce(tx, problems)
     return len(recorder.events), list(_describe(problems))
 
@@ -60,20 +66,19 @@ def _take(
     if row["channel"] not in (None, _CHANNEL):  # answered through a file: the later one stands
         given = [it for it in given if it.updated_at > row["recorded_at"]]
     if not given:
-        was_deleted = row["channel"] == _CHANNEL
+        was_deleted = row["channel"] == _CHANNEL and not row["withdrawn_at"]
         return _add(recorder, Entry(row["token"], "undo")) if was_deleted else None
     best = max(
         given, key=lambda it: (bool(it.choices) and not it.is_skip, it.is_skip, it.updated_at)
     )
     # A note may quote the inquiry, so it must not come back once the text is erased.
     note = best.note[:MAX_NOTE] if best.note and row["text"] is not None else None
+    entry = Entry(row["token"], "skip", note=note, given_at=best.updated_at)
     if best.is_skip:
-        return (
-            None if row["withdrawn_at"] else _add(recorder, Entry(row["token"], "skip", note=note))
-        )
+        return None if row["withdrawn_at"] else _add(recorder, entry)
     if len(best.choices) != 1:
         return "no class"
-    return _add(recorder, Entry(row["token"], label=best.choices[0], note=note))
+    return _add(recorder, replace(entry, kind="label", label=best.choices[0]))
 
 
 def _add(recorder: Recorder, entry: Entry) -> Problem | None:
@@ -81,6 +86,8 @@ def _add(recorder: Recorder, entry: Entry) -> Problem | None:
         recorder.add(entry)
     except SettledError:
         return "settled"
+    except WithdrawnError:
+        return "withdrawn"
     except RefusedError:
         return "no class"
     return None
@@ -108,6 +115,12 @@ def _describe(problems: Mapping[int, Problem]) -> Iterator[str]:
         yield _(
             "Label Studio tasks changed after they were settled: {tasks}. The earlier label "
             "stands; a lead can change it with `triage-audit correct`.",
+            tasks=tasks,
+        )
+    if tasks := listed("withdrawn"):
+        yield _(
+            "Label Studio tasks labelled after they were handed on or erased: {tasks}. They do "
+            "not count, and can be deleted.",
             tasks=tasks,
         )
     if tasks := listed("unknown"):

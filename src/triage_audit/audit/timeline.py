@@ -1,18 +1,19 @@
-"""The alarm's state week by week: a function of batches, labels and recorded decisions."""
+"""The alarm week by week: a function of batches, labels and recorded decisions."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import polars as pl
 
+from triage_audit.audit.checks import Recognition
 from triage_audit.audit.ledger import Ledger
-from triage_audit.metrics.alarm import BASELINE_WEEKS, Reading, watch
-from triage_audit.weeks import BEGINNING, shift
+from triage_audit.metrics.alarm import Reading, Week, watch
+from triage_audit.metrics.baseline import BASELINE_WEEKS
+from triage_audit.weeks import BEGINNING, END, shift
 
-State = Literal["learning", "steady", "alarmed", "unknown", "broken"]
 Decision = dict[str, Any]
-_END = "9999-W01"
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,13 @@ class Alarm:
     floor: float | None
     baseline: tuple[str, ...]
     """The baseline's weeks, or those gathered so far."""
-    is_learning: bool
+    baseline_stands: bool
     evidence: float
     below: str | None
     began: str | None
+    may_have_dropped: bool
+    """The unknown labels could be hiding a drop."""
+    odd_weeks: tuple[str, ...]
 
     @property
     def is_raised(self) -> bool:
@@ -33,50 +37,53 @@ class Alarm:
 
     @property
     def weeks_to_learn(self) -> int:
-        return BASELINE_WEEKS - len(self.baseline)
+        """At least this many: a baseline with too little evidence goes on past its 12 weeks."""
+        return 0 if self.baseline_stands else max(BASELINE_WEEKS - len(self.baseline), 1)
+
+
+def floor_decision(ledger: Ledger) -> Decision:
+    """The configured floor, which holds from the latest closed week."""
+    first_week = ledger.judged[-1] if ledger.judged else BEGINNING
+    floor = ledger.audit.config.alerts.recall_floor
+    return {"kind": "floor", "first_week": first_week, "floor": floor}
 
 
 class Timeline:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._decisions: list[Decision] = ledger.decisions.to_dicts()
-        self._readings: dict[tuple[tuple[str, ...], float | None], list[Reading]] = {}
-        self.unrecorded = self._implied_decisions()
-        """What the config and the labels have decided since decisions were last stored."""
-        self._decisions += self.unrecorded
+        self._readings: dict[str, list[Reading]] = {}
+        if self._floor(END) != ledger.audit.config.alerts.recall_floor:  # nothing was written since
+            self._decisions.append(floor_decision(ledger))
+
+    @cached_property
+    def recognition(self) -> Recognition:
+        return Recognition(self.ledger)
+
+    @cached_property
+    def trusted(self) -> list[str]:
+        """The judged weeks whose labels are not in doubt."""
+        return [week for week in self.ledger.judged if self.recognition.trust(week) != "doubted"]
 
     @property
     def current(self) -> Alarm:
-        return self.alarm(_END)
+        return self.alarm(END)
 
     def alarm(self, week: str) -> Alarm:
         """Weeks without a closed, labelled batch carry the alarm as it last stood."""
         judged = self.ledger.judged
-        floor, baseline = self._in_force("floor", week).get("floor"), self._baseline(week)
-        standing = baseline if len(baseline) == BASELINE_WEEKS else ()
         known = bisect_right(judged, week)
-        if known and (standing, floor) not in self._readings:
-            self._readings[standing, floor] = watch(
-                [self.ledger.tallies[name] for name in judged],
-                baseline=[place for place, name in enumerate(judged) if name in standing],
-                floor=floor,
-            )
-        reading = self._readings[standing, floor][known - 1] if known else Reading()
-        began = None if reading.began is None else judged[reading.began]
-        is_learning = not standing or week <= standing[-1]
-        return Alarm(floor, baseline, is_learning, reading.evidence, reading.below, began)
-
-    def state(self, week: str) -> State:
-        tally, alarm = self.ledger.tallies.get(week), self.alarm(week)
-        if tally is None:
-            return "broken"
-        if not tally.labelled.any():
-            return "unknown"
-        if alarm.is_raised:
-            return "alarmed"
-        if alarm.is_learning:
-            return "learning"
-        return "steady" if week in self.ledger.judged and tally.labelled.all() else "unknown"
+        reading = self._watch(self.learns_from(week))[known - 1] if known else Reading()
+        return Alarm(
+            floor=self._floor(week),
+            baseline=tuple(judged[index] for index in reading.baseline.weeks),
+            baseline_stands=reading.baseline.stands,
+            evidence=reading.evidence,
+            below=reading.below,
+            began=None if reading.began is None else judged[reading.began],
+            may_have_dropped=reading.may_have_dropped,
+            odd_weeks=tuple(judged[index] for index in reading.odd),
+        )
 
     def decisions(self, kind: str) -> list[Decision]:
         return [decision for decision in self._decisions if decision["kind"] == kind]
@@ -91,28 +98,36 @@ class Timeline:
         """The week after the latest judged one."""
         return shift(self.ledger.judged[-1], 1) if self.ledger.judged else BEGINNING
 
+    def _watch(self, start: str) -> list[Reading]:
+        if start not in self._readings:
+            left_out = self._drawn_afterwards() if start == BEGINNING else set()
+            weeks = [
+                Week(
+                    self.ledger.tallies[week],
+                    self._floor(week),
+                    self.recognition.trust(week),
+                    may_be_baseline=week >= start and week not in left_out,
+                )
+                for week in self.ledger.judged
+            ]
+            self._readings[start] = list(watch(weeks))
+        return self._readings[start]
+
+    def _drawn_afterwards(self) -> set[str]:
+        """Older weeks that were drawn once a baseline's worth was labelled. They do not move it."""
+        series = self.ledger.series
+        first = series.filter(pl.col("week").is_in(self.ledger.judged))
+        first = first.sort("answered_at", "week", nulls_last=True).head(BASELINE_WEEKS)
+        if first.height < BASELINE_WEEKS:
+            return set()
+        is_later = pl.col("drawn_at") > first["answered_at"].max()
+        return set(
+            series.filter(is_later, pl.col("week") < first["week"].min(), kind="weekly")["week"]
+        )
+
+    def _floor(self, week: str) -> float | None:
+        return self._in_force("floor", week).get("floor")
+
     def _in_force(self, kind: str, week: str) -> Decision:
         earlier = [decision for decision in self.decisions(kind) if decision["first_week"] <= week]
         return earlier[-1] if earlier else {}
-
-    def _baseline(self, week: str) -> tuple[str, ...]:
-        start = self.learns_from(week)
-        for decision in self.decisions("baseline"):
-            if decision["first_week"] == start:
-                return tuple(decision["weeks"])
-        return tuple([name for name in self.ledger.judged if name >= start][:BASELINE_WEEKS])
-
-    def _implied_decisions(self) -> list[Decision]:
-        ledger, implied = self.ledger, list[Decision]()
-        floor = ledger.audit.config.alerts.recall_floor
-        if floor != self._in_force("floor", _END).get("floor"):
-            first_week = ledger.judged[-1] if ledger.judged else BEGINNING
-            implied.append({"kind": "floor", "first_week": first_week, "floor": floor})
-        start, baseline = self.learns_from(_END), self._baseline(_END)
-        is_stored = any(decision["first_week"] == start for decision in self.decisions("baseline"))
-        if len(baseline) == BASELINE_WEEKS and not is_stored:
-            # While an earlier batch is open, the order of labelling must not pick the baseline.
-            within = pl.col("week").is_between(pl.lit(start), pl.lit(baseline[-1]))
-            if not ledger.series.filter(within)["is_provisional"].any():
-                implied.append({"kind": "baseline", "first_week": start, "weeks": list(baseline)})
-        return implied

@@ -8,6 +8,7 @@ from triage_audit.metrics.agreement import Agreement
 from triage_audit.metrics.diagnosis import diagnose
 from triage_audit.metrics.estimates import Results
 from triage_audit.metrics.intervals import Estimate
+from triage_audit.metrics.recognition import Spell
 
 
 def span(weeks: Sequence[str]) -> str:
@@ -39,12 +40,47 @@ def catches(results: Results, weeks: int, costly: str) -> str:
     recall = results.metrics["recall"]
     if recall.value is None:
         return _("Recall is not known yet: {reason}.", reason=reason(recall.reason))
+    if results.unknown > max(results.reviewed[1:, 0].sum() / 2, 1):  # no one figure is fair
+        return _(
+            "The AI catches somewhere from {low} to {high} of every 100 {costly} inquiries: "
+            "{unknown} labels are unknown, and any of them could be a miss.",
+            costly=costly,
+            unknown=f"{results.unknown:,}",
+            **of_100(recall),
+        )
     return _(
         "The AI catches about {value} of every 100 {costly} inquiries ({low} to {high}); "
         "about {weekly} a week are missed ({fewest} to {most}).",
         costly=costly,
         **of_100(recall),
         **a_week(results.metrics["misses"], weeks),
+    )
+
+
+def doubt(spell: Spell, costly: str) -> str:
+    about = {"name": spell.reviewer, "weeks": span(spell.weeks), "costly": costly}
+    if failed := spell.total("failed"):
+        return _(
+            "In {weeks}, {name} did not recognise {failed} of {checks} checks: earlier {costly} "
+            "inquiries that the AI had missed.",
+            failed=failed,
+            checks=failed + spell.total("passed"),
+            **about,
+        )
+    return _(
+        "In {weeks}, {name} labelled nothing {costly}, not even one of {flagged} flagged "
+        "inquiries.",
+        flagged=spell.total("flagged"),
+        **about,
+    )
+
+
+def odd_week(week: str) -> str:
+    return _(
+        "{week} is unlike the other weeks, as after a flood of one inquiry or a sudden fault of "
+        "the AI. One week alone neither raises the alarm nor sets the baseline. Read its misses "
+        "in the report; the week after it tells whether it lasts.",
+        week=week,
     )
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage_audit.cli.common import WEEK, with_audit
+from triage_audit.errors import AuditError
 
 if TYPE_CHECKING:
     from triage_audit.audit.context import Audit
@@ -22,7 +23,7 @@ def accept_baseline(audit: "Audit", first: str | None, note: str | None) -> None
 
     first = decisions.accept_baseline(audit, first, note)
     click.echo(
-        f"The baseline is now the first 12 labelled weeks from {first}. A floor still holds."
+        f"The baseline is now learned from the labelled weeks from {first} on. A floor still holds."
     )
 
 
@@ -59,13 +60,24 @@ def erase(audit: "Audit", ids: tuple[str, ...]) -> None:
     """Erase these inquiries' text from the store for good. No metric changes."""
     from triage_audit.audit import retention
 
-    found = retention.erase(audit, ids)
-    click.echo(
-        f"The store held {len(found)} of {len(ids)}. Their text is gone, and will not be pulled "
-        "again. Reports, exports and backups made earlier still hold it."
-    )
-    if audit.config.review.label_studio:
-        click.echo("The next `collect` removes it from Label Studio.")
+    asked = {id_.strip() for id_ in ids}
+    unmatched = retention.erase(audit, sorted(asked))
+    if held := len(asked) - len(unmatched):
+        click.echo(
+            f"The store held {held} of {len(asked)}. Their text is gone, and will not be pulled "
+            "again. Reports, exports and backups made earlier still hold it."
+        )
+        if audit.config.review.label_studio:
+            click.echo("The next `collect` removes it from Label Studio.")
+    if unmatched:
+        names = [
+            f"{id_!r} (did you mean {close!r}?)" if close else repr(id_)
+            for id_, close in unmatched.items()
+        ]
+        raise AuditError(
+            f"The store holds no inquiry {', '.join(names)}. If an id is right as typed, there "
+            "was nothing to erase, and no later pull will store its text."
+        )
 
 
 commands = [accept_baseline, change, correct, erase]

@@ -67,10 +67,10 @@ def import_(audit: "Audit", file: Path, name: str, correct: bool, chosen: "Chose
 @click.option("--to", multiple=True, metavar="NAME", help="The default is every other reviewer.")
 @with_audit
 def hand_on(audit: "Audit", name: str, to: tuple[str, ...]) -> None:
-    """Give an absent reviewer's open and skipped items to others."""
-    from triage_audit.audit import assigning
+    """Give an absent reviewer's open items to others."""
+    from triage_audit.audit import follow_ups
 
-    moved, dropped = assigning.hand_on(audit, name, to)
+    moved, dropped = follow_ups.hand_on(audit, name, to)
     click.echo(f"Handed on {count(moved, 'item')}; {dropped:,} more the others already have.")
 
 

@@ -164,6 +164,12 @@ class Review(Section):
         self.leads = [find_value(lead, self.reviewers) or lead for lead in self.leads]
         return self
 
+    @property
+    def with_links(self) -> list[str]:
+        """Everyone who may have a link to the review page."""
+        elsewhere = self.label_studio and self.label_studio.reviewer
+        return [name for name in dict.fromkeys([*self.reviewers, *self.leads]) if name != elsewhere]
+
 
 class Quality(Section):
     max_bad_share: Share = 0.05

@@ -10,12 +10,13 @@ from triage_audit import weeks
 from triage_audit.audit.context import Audit
 from triage_audit.audit.findings import findings
 from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.recording import CAUSES, Entry, Recorder
+from triage_audit.audit.recording import CAUSES, Entry, recording
+from triage_audit.audit.transaction import changing
 from triage_audit.demo.setup import DRIFT_AFTER, WEEKS
 from triage_audit.files.saving import save
 from triage_audit.flows import audits
 from triage_audit.i18n import speaking
-from triage_audit.metrics.alarm import BASELINE_WEEKS
+from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.report import pages
 
 _SLIPS = {"urgent": 0.04, "normal": 0.01}
@@ -56,9 +57,10 @@ def _review(audit: Audit, truth: dict[str, str], rng: np.random.Generator) -> bo
         ruling = Entry(token, label=truth[id_], cause=str(rng.choice(CAUSES)))
         entries.setdefault(review.leads[0], []).append(ruling)
     for person, own in entries.items():
-        with audit.store.write() as tx:
-            recorder = Recorder(Ledger.within(audit, tx), tx, person, "simulated")
+        with (
+            changing(audit) as tx,
+            recording(Ledger.within(audit, tx), tx, person, "simulated") as recorder,
+        ):
             for entry in own:
                 recorder.add(entry)
-            recorder.store()
     return bool(entries)

@@ -96,6 +96,15 @@ def _formulas(figures: Json) -> dict[str, str]:
         "f1": "2 × {tp} ÷ (2 × {tp} + {fn} + {fp})",
     }
     sides = {name: (it.format(**names), it.format(**counts)) for name, it in patterns.items()}
+    caught, missed = figures["estimated"]["tp"], figures["estimated"]["fn"]
+    correction = caught / (caught + missed) - figures["recall"]["value"] if caught else 0
+    if round(correction, 3):
+        words, numbers = sides["recall"]
+        sign, why = "−" if correction > 0 else "+", _("a correction for few labels")
+        sides["recall"] = (
+            f"{words} {sign} {why}",
+            f"{numbers} {sign} {abs(correction):.3f}",
+        )
     sides["accuracy"] = (
         _("right verdicts ÷ all verdicts"),
         f"{amount(sum(right))} ÷ {amount(sum(by_label))}",
@@ -112,4 +121,8 @@ def _formulas(figures: Json) -> dict[str, str]:
         _("(observed − expected agreement) ÷ (1 − expected)"),
         f"({observed} − {expected}) ÷ (1 − {expected})",
     )
-    return {name: " = ".join(pair) for name, pair in sides.items()}
+    return {
+        name: " = ".join([*pair, number(figures[name]["value"], name)])
+        for name, pair in sides.items()
+        if figures[name]["value"] is not None
+    }

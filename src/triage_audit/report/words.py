@@ -73,12 +73,17 @@ def accuracy_context(figures: Json) -> str:
         text += " " + _(
             "Warning: on accuracy, the AI is no better than always betting on the majority."
         )
+    elif figures["accuracy_of_majority"] < 1 and figures["accuracy_over_majority"]["value"] <= 0:
+        text += " " + _("These labels cannot tell whether it beats always betting on the majority.")
     return text
 
 
 def is_no_better_than_majority(figures: Json) -> bool:
-    majority = figures["accuracy_of_majority"]
-    return majority is not None and majority < 1 and figures["accuracy"]["value"] <= majority + 1e-9
+    """Only where the whole interval says so, or the AI flags nothing and so is that bet at best."""
+    lead = figures["accuracy_over_majority"]
+    if lead["value"] is None or figures["accuracy_of_majority"] == 1:
+        return False
+    return bool(lead["high" if figures["tp"] + figures["fp"] else "value"] <= 1e-9)
 
 
 def cost_sentence(costs: Json) -> str:

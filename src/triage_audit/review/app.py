@@ -18,8 +18,9 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from triage_audit.audit import links
 from triage_audit.audit.context import Audit
-from triage_audit.audit.recording import Entry, RefusedError, SettledError
+from triage_audit.audit.recording import Entry, RefusedError, StaleError
 from triage_audit.audit.visits import NoAccessError, Visit
 from triage_audit.errors import AuditError, explain
 from triage_audit.i18n import _, speaking
@@ -46,6 +47,7 @@ class _Answer(BaseModel):
     label: str | None = None
     note: str | None = None
     cause: str | None = None
+    revision: int | None = None
 
 
 def create_app(audit: Audit) -> Starlette:
@@ -84,12 +86,14 @@ class _Latest:
 
     def __init__(self, audit: Audit) -> None:
         self._audit, self._edited = audit, audit.path.stat().st_mtime_ns
+        links.end_for_leavers(audit)
 
     def audit(self) -> Audit:
         try:
             if (edited := self._audit.path.stat().st_mtime_ns) != self._edited:
                 self._edited = edited
                 self._audit = Audit.open(self._audit.path)
+                links.end_for_leavers(self._audit)
         except (AuditError, OSError) as error:
             _LOG.warning("%s", explain(error))
         return self._audit
@@ -104,10 +108,9 @@ def _respond(view: View, audit: Audit, request: Request, body: bytes) -> Respons
             return view(audit, Visit(audit, secret), body)
         except NoAccessError:
             return _error(403, _("This page needs your private link. Ask whoever runs the audit."))
-        except SettledError:
-            return _error(409, _("This item is settled, so only a lead can change it."))
         except RefusedError as refusal:
-            return _error(409, _("Not saved: {reason}.", reason=refusal))
+            message = _("Not saved: {reason}.", reason=refusal)
+            return JSONResponse({"error": message, "stale": isinstance(refusal, StaleError)}, 409)
         except ValidationError:
             return _error(400, "That is not an answer.")
         except Exception as error:
@@ -159,5 +162,5 @@ def _report(audit: Audit, visit: Visit, body: bytes) -> Response:
 
 
 def _answer(audit: Audit, visit: Visit, body: bytes) -> Response:
-    visit.answer(Entry(**_Answer.model_validate_json(body).model_dump()))
-    return JSONResponse({"stored": True})
+    revision = visit.answer(Entry(**_Answer.model_validate_json(body).model_dump()))
+    return JSONResponse({"stored": True, "revision": revision})

@@ -16,7 +16,9 @@ async function call(path, body) {
   const offline = $("#error").dataset.offline;
   const response = await fetch(`api/${path}`, request).catch(() => { throw new Error(offline); });
   if (response.ok) return response;
-  throw new Error(await response.json().then((reply) => reply.error, () => offline));
+  const reply = await response.json().catch(() => ({ error: offline }));
+  if (reply.stale) await open(state.view); // another device or person got there first: catch up
+  throw new Error(reply.error);
 }
 
 // One action at a time: a key pressed during a save would label an item nobody has read.
@@ -63,7 +65,8 @@ function showItem() {
   $("#note").value = item.note ?? "";
   $("#skip").hidden = isConflict;
   $("#dispute").hidden = !isConflict;
-  $("#said").textContent = item.labels?.join(" / ") ?? "";
+  $("#said").textContent = item.labels?.join(" / ") || $("#said").dataset.skipped;
+  $("#dispute fieldset").hidden = !item.labels?.length;
   $("#notes").textContent = item.notes?.join("\n") ?? "";
   for (const cause of all("[name=cause]")) cause.checked = false;
   reveal("work");
@@ -85,13 +88,20 @@ async function load(view) {
   return data;
 }
 
+// The revision says which state of the item the answer was given on.
+async function send(item, entry) {
+  const response = await call("answer", { token: item.token, revision: item.revision, ...entry });
+  item.revision = (await response.json()).revision;
+}
+
 async function answer(kind, label) {
   const [item] = state.open;
   const note = $("#note").value.trim() || (item.note ? "" : null);
   const cause = $("[name=cause]:checked")?.value;
-  await call("answer", { token: item.token, kind, label, note, cause });
+  await send(item, { kind, label, note, cause });
   state.open.shift();
   count(item, 1);
+  state.answered = state.answered.filter((other) => other.token !== item.token);
   if (state.view === "queue") state.answered.push({ ...item, note, isRevisit: false });
   if (--state.left > 0 && state.open.length) return showItem();
   const wasLast = state.left <= 0;
@@ -103,7 +113,7 @@ async function answer(kind, label) {
 
 async function undo() {
   const item = state.answered.at(-1);
-  await call("answer", { token: item.token, kind: "undo" });
+  await send(item, { kind: "undo" });
   state.answered = state.answered.filter((other) => other.token !== item.token);
   state.open = [item, ...state.open.filter((other) => other.token !== item.token)];
   state.left += 1;

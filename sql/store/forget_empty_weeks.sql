@@ -1,0 +1,1 @@
+delete from weeks where source_rows = 0 and week > $after

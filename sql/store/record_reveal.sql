@@ -1,3 +1,0 @@
-update links
-set revealed_at = $at
-where person = $person
