@@ -98,7 +98,7 @@ def _odd_week(weeks: Mapping[int, Tally]) -> int | None:
         return busiest
     worst = max(weeks, key=missed_share)
     rest = [week for index, week in weeks.items() if index != worst]
-    usual = _cautious(_plausible_recalls(rest), _QUANTILE)
+    usual = _cautious(_plausible_recalls(rest, _DRAWS // 8), _QUANTILE)
     evidence = winnings(log_payoffs(weeks[worst], others(worst), np.array([usual])))
     return worst if evidence[0] >= _ODD_EVIDENCE else None
 
@@ -108,7 +108,7 @@ def _cautious(plausible: Floats, quantile: float) -> float:
     return float(min(low, middle / (middle + _TOLERANCE * (1 - middle))))
 
 
-def _plausible_recalls(weeks: Sequence[Tally]) -> Floats:
+def _plausible_recalls(weeks: Sequence[Tally], draws: int = _DRAWS) -> Floats:
     """Draws of the recall behind `weeks`.
 
     The weeks stand for a steady state, so like strata are merged, and a week reviewed whole
@@ -125,5 +125,5 @@ def _plausible_recalls(weeks: Sequence[Tally]) -> Floats:
     prior = np.where(flagged | (labelled == 0), 0.5, 1e-9)
     prior[np.argmax(size / np.maximum(labelled, 1) * (prior < 0.5))] += _UNSEEN_MISSES
     rng = np.random.default_rng(0)
-    totals = size * rng.beta(costly + prior, labelled - costly + 0.5, (_DRAWS, len(size)))
+    totals = size * rng.beta(costly + prior, labelled - costly + 0.5, (draws, len(size)))
     return np.asarray(totals @ flagged / np.maximum(totals.sum(axis=1), 1e-12))

@@ -12,11 +12,8 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "TRIAGE
 os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="prefect-")
 os.environ.pop("TRIAGE_AUDIT_CONFIG", None)
 # The cloud drivers must not look for a metadata server.
-os.environ.update(
-    SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true",
-    NO_GCE_CHECK="true",
-    GCE_METADATA_HOST="127.0.0.1:9",
-)
+os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = os.environ["NO_GCE_CHECK"] = "true"
+os.environ["GCE_METADATA_HOST"] = "127.0.0.1:9"
 
 from support import services  # noqa: E402
 from support.desk import Desk, made_up  # noqa: E402

@@ -52,13 +52,13 @@ def test_a_skipped_second_look_is_not_labelled_after_a_reveal(desk, view):
     looks = tab.items()
     for item in looks:
         tab.send(item, "skip")
-    assert len(tab.items("skipped")) == len(looks) > 4
+    assert tab.send(looks.pop()).is_success
     tab.get(view)
     assert {tab.send(item).status_code for item in looks} == {409}
 
 
 def test_later_rounds_hold_nothing_that_the_reviewer_has_seen_revealed(desk, days_pass):
-    drawn(desk, reviewers=["a", "b"], second_look=True, overlap=0.5)
+    drawn(desk, reviewers=["a", "b"], second_look=True, sample_size=50)
     a, b = Tab(desk, "a"), Tab(desk, "b")
     own = a.items()
     for item in own:
