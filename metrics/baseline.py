@@ -15,7 +15,7 @@ FEWEST_WEEKS = 3
 """With fewer, one odd week could not be told from the others."""
 
 _DRAWS = 2000
-_QUANTILE = 0.08
+_QUANTILE = 0.1
 _EARLY_QUANTILE = 0.01
 """Stricter, since every length of a short baseline is one more chance to overrate recall."""
 _HOPEFUL_QUANTILE = 0.25

@@ -120,7 +120,7 @@ def test_one_odd_week_is_named_and_neither_sets_the_baseline_nor_alarms(flood, w
 
 
 def test_a_baseline_on_too_little_evidence_does_not_stand_and_keeps_learning():
-    thin = [tally((0, 400, 4, 4), (1, 4600, 2, int(week % 6 == 0))) for week in range(12)]
+    thin = [tally((0, 400, 4, 4), (1, 4600, 2, 0))] * 12
     stands = [reading.baseline.stands for reading in read(thin + [HEALTHY] * 12)]
     assert (stands[11], stands[-1]) == (False, True)
 

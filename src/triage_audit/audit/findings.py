@@ -87,6 +87,7 @@ def _week(timeline: Timeline, week: str, state: State, ratings: pl.DataFrame) ->
         "alarm": alarm.is_raised,
         "evidence": alarm.evidence if week in ledger.judged else None,
         "floor": alarm.floor,
+        "doubted": timeline.recognition.trust(week) == "doubted",
         "odd": week in timeline.current.odd_weeks,
         **_figures(ledger, [week] if has_figures else []),
         "agreement": agreement and plain.agreement(agreement),

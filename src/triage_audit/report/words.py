@@ -123,7 +123,7 @@ def file_headline(figures: Json) -> str:
 
 
 def is_thin(week: Json) -> bool:
-    return bool(week["provisional"] or week["labelled"] < 0.8 * week["sampled"])
+    return bool(week["provisional"] or week["doubted"] or week["labelled"] < 0.8 * week["sampled"])
 
 
 def left_out(figures: Json) -> str:
