@@ -4,7 +4,7 @@ Each week's bet is against the weeks before it, until those make a baseline that
 inside the first weeks is found as any other is, and the weeks before it stay the baseline.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,19 +48,23 @@ class Reading:
     """The weeks so far that were unlike the others, and began no drop."""
 
 
-def watch(weeks: Iterable[Week]) -> Iterator[Reading]:
-    """One reading for each of `weeks`, in calendar order. No reading depends on a later week."""
-    alarm = _Alarm()
-    return (alarm.read(index, week) for index, week in enumerate(weeks))
+def watch(weeks: Iterable[Week], *, steady: Sequence[Tally] = ()) -> Iterator[Reading]:
+    """One reading for each of `weeks`, in calendar order. No reading depends on a later week.
+
+    `steady` are earlier weeks that are known to hold no drop, as in a simulation. They are learned
+    from in one go, which is far quicker than betting on each.
+    """
+    alarm = _Alarm(steady)
+    return (alarm.read(index, week) for index, week in enumerate(weeks, len(steady)))
 
 
 class _Alarm:
-    def __init__(self) -> None:
+    def __init__(self, steady: Sequence[Tally]) -> None:
         self._detectors = {name: Detector(threshold) for name, threshold in _THRESHOLD.items()}
         self._floor: float | None = None
-        self._earlier: list[Flags] = []
-        self._gathered: dict[int, Tally] = {}
-        self._baseline = Baseline()
+        self._earlier = [Flags.of(week) for week in steady]
+        self._gathered = dict(enumerate(steady))
+        self._baseline = learn(self._gathered)
         self._odd: set[int] = set()
 
     def read(self, index: int, week: Week) -> Reading:

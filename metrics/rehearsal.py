@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from triage_audit.metrics.alarm import Week, watch
+from triage_audit.metrics.alarm import Reading, Week, watch
 from triage_audit.metrics.allocation import Method, allocate
 from triage_audit.metrics.arrays import Floats, Ints
 from triage_audit.metrics.tally import Tally
@@ -89,7 +89,9 @@ def weeks_to_alarm(
 ) -> float:
     """How many of the `later` weeks it takes to raise the alarm; infinite beyond the horizon."""
     readings = watch(Week(tally, floor) for tally in chain(before, islice(later, HORIZON)))
-    for count, reading in enumerate(islice(readings, len(before), None), 1):
-        if reading.below:
-            return count
-    return np.inf
+    return first_alarm(islice(readings, len(before), None))
+
+
+def first_alarm(readings: Iterable[Reading]) -> float:
+    """Counted from 1, and infinite if there is none."""
+    return next((count for count, it in enumerate(readings, 1) if it.below), np.inf)

@@ -7,11 +7,12 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from triage_audit.metrics.alarm import Week, watch
 from triage_audit.metrics.allocation import Method, rank_cuts
 from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.estimates import estimate
 from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import HORIZON, audit, resample, weeks_to_alarm
+from triage_audit.metrics.rehearsal import HORIZON, audit, first_alarm, resample
 from triage_audit.metrics.sampling import MIN_SAMPLE_SIZE
 from triage_audit.metrics.tally import Tally, pool
 
@@ -126,7 +127,7 @@ def _budget(population: Population, inquiries: int, labels: int, question: Quest
         later = audit(
             drifted, sample_size=labels, rng=rng, method=question.method, earlier=baseline
         )
-        wait = weeks_to_alarm(baseline, later)
+        wait = first_alarm(watch(map(Week, islice(later, HORIZON)), steady=baseline))
         outcomes.append((_width(baseline[-1]), _width(pool(baseline)), wait))
     one, twelve, wait = np.quantile(outcomes, 0.5, axis=0, method="higher")
     return Budget(

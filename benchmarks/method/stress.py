@@ -12,7 +12,7 @@ from triage_audit.metrics.allocation import Method, rank_cuts
 from triage_audit.metrics.arrays import Bools, Ints
 from triage_audit.metrics.baseline import BASELINE_WEEKS
 from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import HORIZON, audit, resample, weeks_to_alarm
+from triage_audit.metrics.rehearsal import HORIZON, audit, first_alarm, resample, weeks_to_alarm
 from triage_audit.metrics.tally import Tally
 
 PER_WEEK = 5000
@@ -85,8 +85,7 @@ def false_alarms(
 
 def any_alarm(tallies: Iterable[Tally], floor: float | None) -> float:
     """The week of the first alarm, while the baseline is learned or in the year after it."""
-    readings = watch(Week(tally, floor) for tally in islice(tallies, BASELINE_WEEKS + HORIZON))
-    return next((week for week, it in enumerate(readings, 1) if it.below), np.inf)
+    return first_alarm(watch(Week(it, floor) for it in islice(tallies, BASELINE_WEEKS + HORIZON)))
 
 
 def hard_drops(steady: Population, low: Population, rng: np.random.Generator) -> Outcomes:
