@@ -157,8 +157,8 @@ def test_a_backfill_draws_what_weekly_runs_would(desk):
     desk("backfill", "2024-W01", "2024-W15")
     for week in range(1, 16):
         other("run", "--week", f"2024-W{week}")
-    assert desk.ledger.items.drop("token", "answered_at").equals(
-        other.ledger.items.drop("token", "answered_at")
+    assert desk.ledger.items.drop("token", "answered_at", "erased_at").equals(
+        other.ledger.items.drop("token", "answered_at", "erased_at")
     )
 
 

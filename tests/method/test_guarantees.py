@@ -125,8 +125,8 @@ def test_labels_go_further_than_uniform_ones_and_never_much_less_far(dilution, l
 def test_equal_models_are_rarely_called_different(volume):
     rng, inquiries = np.random.default_rng(4), population(rows=5000)
     different = 0
-    for _ in range(60):
+    for _ in range(200):
         before, after = (pool(audited(inquiries, 8, rng, volume=volume)) for _ in range(2))
         differences = independent(before, after, comparisons.PRICES)
         different += any(it.is_clear for it in differences.values())
-    assert different <= 3
+    assert different <= 10
