@@ -137,9 +137,12 @@ def _with_flood(
     """
     cuts = rank_cuts(LABELS, "risk")
     usual = early if week < BASELINE_WEEKS else late
-    original = rng.choice(np.flatnonzero((usual.flagged == cell[0]) & (usual.costly == cell[1])))
+    in_group = usual.flagged == cell[0]
+    alike = in_group & (usual.costly == cell[1])
+    original = rng.choice(np.flatnonzero(alike if alike.any() else in_group))
     rows = rng.integers(len(usual.risk), size=PER_WEEK)
     flood = _rows(usual, np.append(rows, np.full(round(copies * PER_WEEK), original)))
+    flood.costly[PER_WEEK:] = cell[1]  # a model may have no false flag to copy
     known = chain(
         islice(resample(early.stratified(cuts, rng), PER_WEEK, rng), BASELINE_WEEKS),
         resample(late.stratified(cuts, rng), PER_WEEK, rng),
