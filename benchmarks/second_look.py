@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from benchmarks.method import populations
-from triage_audit.metrics.allocation import rank_cuts
-from triage_audit.metrics.estimates import recall
-from triage_audit.metrics.labels import resolve
-from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import audit, resample
-from triage_audit.metrics.tally import pool, tally_weeks
+from triage_audit.metrics.measurement.estimates import recall
+from triage_audit.metrics.measurement.tally import pool, tally_weeks
+from triage_audit.metrics.raters.resolution import resolve
+from triage_audit.metrics.sampling.allocation import rank_cuts
+from triage_audit.metrics.simulation.rehearsal import audit, resample
+from triage_audit.ranking.risk import population_of
 
 CLASSES = ["costly", "other"]
 WEEKS, LABELS, INQUIRIES = 12, 50, 5000
@@ -28,7 +28,7 @@ _NEVER = pl.lit(None, pl.Datetime(time_zone="UTC"))
 
 def bias(frame: pl.DataFrame, audits: int) -> dict[bool, float]:
     """The mean error of 12-week recall, by whether there is a second look."""
-    population, rng = Population.of_frame(frame), np.random.default_rng(0)
+    population, rng = population_of(frame), np.random.default_rng(0)
     known = resample(population.stratified(rank_cuts(LABELS, "risk"), rng), INQUIRIES, rng)
     strata, items = [], []
     for number in range(audits):

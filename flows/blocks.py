@@ -9,7 +9,7 @@ from prefect.blocks.system import Secret
 
 from triage_audit import environment
 from triage_audit.config import Config
-from triage_audit.flows.naming import slug
+from triage_audit.flows.slugs import slug
 
 
 def load(config: Config | None) -> dict[str, str]:
@@ -17,7 +17,8 @@ def load(config: Config | None) -> dict[str, str]:
     names = [environment.SLACK_WEBHOOK]
     if config:
         names += environment.referenced(config.source.url)
-        names += [environment.LABEL_STUDIO_TOKEN] * bool(config.review.label_studio)
+    if config and config.review.label_studio:
+        names.append(environment.LABEL_STUDIO_TOKEN)
     missing = {name: _read(name, config) for name in names if name not in os.environ}
     return {name: value for name, value in missing.items() if value is not None}
 
@@ -37,7 +38,6 @@ def _read(name: str, config: Config | None) -> str | None:
     """MY_NAME is the block `<the audit's name>-my-name`, or else `my-name`."""
     for block_name in dict.fromkeys([slug(config.name if config else "", name), slug(name)]):
         with suppress(ValueError):
-            # Without _sync, a caller with an event loop would be handed a coroutine.
-            block: Any = Secret.load(block_name, _sync=True)  # type: ignore[call-arg]
+            block: Any = Secret.load(block_name)
             return str(block.value.get_secret_value())  # get() would read "1e3" as a number
     return None

@@ -8,7 +8,7 @@ from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
 from triage_audit import config
-from triage_audit.audit import health
+from triage_audit.audit.alerts import health
 from triage_audit.errors import AuditError
 from triage_audit.flows import blocks
 from triage_audit.i18n import _, speaking
@@ -29,11 +29,9 @@ def cause_of(state: State[Any]) -> str:
 
 def alert_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A hook for failed and crashed runs. Whoever pressed Ctrl-C or tried a dry run knows."""
-    is_known = BrokenWeeksError.__name__ in (state.message or "") or flow_run.parameters.get(
-        "dry_run"
-    )
-    is_interrupted = state.is_crashed() and "interrupt signal" in (state.message or "")
-    if is_known or (is_interrupted and not flow_run.deployment_id):
+    message = state.message or ""
+    is_interrupted = state.is_crashed() and "interrupt signal" in message
+    if is_interrupted or BrokenWeeksError.__name__ in message or flow_run.parameters.get("dry_run"):
         return
     path, settings = flow_run.parameters["config"], None
     with suppress(AuditError, OSError):

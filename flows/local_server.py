@@ -1,6 +1,7 @@
-"""A Prefect server on loopback, started as a helper process by `api.py`.
+"""A private Prefect server on loopback, which `connection.py` starts as a process of its own.
 
 It prints its port once it is ready, or nothing if Prefect is configured to use a server already.
+It ends when its standard input closes, so it cannot outlive its command, even a killed one.
 """
 
 import asyncio
@@ -9,28 +10,26 @@ import os
 import shutil
 import socket
 import sqlite3
+import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import filelock
-
-from triage_audit.flows import children
+import uvicorn
+from prefect.settings import get_current_settings, temporary_settings
 
 _SCRATCH = "triage-audit-first-start-"
 
 
 def main(*, with_schedules: bool) -> None:
-    children.when_released(lambda: os._exit(0))
-    os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"  # the port is not known yet
-    gc.disable()  # importing the server makes a million objects and no garbage
-    from prefect.settings import get_current_settings, temporary_settings
-
+    threading.Thread(target=_end_with_input, daemon=True).start()
     settings = get_current_settings()
     if settings.api.url:
         return
-    import uvicorn
+    gc.disable()  # importing the server makes a million objects and no garbage
     from prefect.server.api.server import create_app
 
     # Prefect would copy its UI into its own installation, which may be read-only.
@@ -44,7 +43,7 @@ def main(*, with_schedules: bool) -> None:
     async def serve() -> None:
         # Two first starts at once would race on Prefect's migrations.
         with filelock.FileLock(settings.home / "triage-audit.lock"):
-            await _create_database()
+            _create_database()
             listener = socket.create_server(("127.0.0.1", 0))
             serving = asyncio.create_task(server.serve([listener]))
             while not (server.started or serving.done()):
@@ -56,23 +55,28 @@ def main(*, with_schedules: bool) -> None:
     asyncio.run(serve())
 
 
-async def _create_database() -> None:
-    """Build a missing SQLite database aside: one killed mid-migration never opens again."""
-    from prefect.server.database import provide_database_interface
-    from prefect.server.database.configurations import AioSqliteConfiguration
-    from prefect.server.database.dependencies import temporary_database_config
-    from sqlalchemy import make_url
+def _end_with_input() -> None:
+    os.read(0, 1)
+    os._exit(0)
 
-    url = make_url(provide_database_interface().database_config.connection_url)
-    path = Path(url.database or "")
-    if url.get_backend_name() != "sqlite" or path.exists() or not path.parent.is_dir():
+
+def _create_database() -> None:
+    """Build a missing SQLite database aside: one killed mid-migration never opens again."""
+    url = get_current_settings().server.database.connection_url
+    driver, _slashes, name = (url.get_secret_value() if url else "").partition(":///")
+    path = Path(name)
+    if not driver.startswith("sqlite") or path.exists() or not path.parent.is_dir():
         return
     for leftover in path.parent.glob(f"{_SCRATCH}*"):
         shutil.rmtree(leftover, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
         draft, whole = Path(scratch, "draft.db"), Path(scratch, "whole.db")
-        with temporary_database_config(AioSqliteConfiguration(f"{url.drivername}:///{draft}")):
-            await provide_database_interface().create_db()
+        subprocess.run(
+            [sys.executable, "-P", "-m", "prefect", "server", "database", "upgrade", "--yes"],
+            env=os.environ | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"{driver}:///{draft}"},
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
         with closing(sqlite3.connect(draft)) as source, closing(sqlite3.connect(whole)) as copy:
             source.backup(copy)
         whole.replace(path)

@@ -19,11 +19,22 @@ from support import services  # noqa: E402
 from support.desk import Desk, made_up  # noqa: E402
 from support.slack import Slack  # noqa: E402
 from triage_audit import environment, weeks  # noqa: E402
-from triage_audit.audit import outbox  # noqa: E402
-from triage_audit.flows.api import prefect_api  # noqa: E402
+from triage_audit.audit.alerts import delivery  # noqa: E402
+from triage_audit.flows.connection import prefect_api  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+SERVICES = {"prefect", "postgres", "browser", "spark", "snowflake", "googlesql"}
+
+
+def pytest_collection_modifyitems(items):
+    """A test that starts a service is slow, without having to say so."""
+    for item in items:
+        engine = item.callspec.params.get("load") if hasattr(item, "callspec") else None
+        if SERVICES & {*item.fixturenames, engine} or engine == "bigquery":
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_unconfigure():
@@ -43,7 +54,7 @@ def prefect():
 
 
 @pytest.fixture
-def desk(prefect, tmp_path):
+def desk(tmp_path):
     return Desk(tmp_path)
 
 
@@ -51,7 +62,7 @@ def desk(prefect, tmp_path):
 def slack(monkeypatch):
     server = Slack()
     monkeypatch.setenv(environment.SLACK_WEBHOOK, server.url)
-    monkeypatch.setattr(outbox, "_PACE_SECONDS", 0.01)
+    monkeypatch.setattr(delivery, "_PACE_SECONDS", 0.01)
     yield server
     server.stop()
 
@@ -85,10 +96,10 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def _labelled_history(prefect, tmp_path_factory):
+def _labelled_history(tmp_path_factory):
     desk = Desk(tmp_path_factory.mktemp("history")).stock(made_up(24, 1000, drift_after=14))
     desk.configure(source={"columns": {"model_version": "model_version", "segments": ["channel"]}})
-    desk("backfill", "2024-W01", "2024-W22")
+    desk.backfill("2024-W01", "2024-W22")
     desk.label()
     return desk
 

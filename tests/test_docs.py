@@ -6,19 +6,17 @@ import shlex
 import shutil
 import subprocess
 import tomllib
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
 
-from support import services
+from support import ROOT, services
 from support.desk import Desk, command, made_up, process
 from triage_audit import environment, label_studio, weeks
-from triage_audit.cli import cli
+from triage_audit.cli import cli, load
 from triage_audit.config import loading
 
-ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 ELSEWHERE = ("demo", "init", "review", "serve", "--config")  # have tests of their own
 
@@ -58,11 +56,11 @@ def test_commands_and_python_examples_run(page, audit_of_the_manual, tmp_path, m
     monkeypatch.setattr("triage_audit.weeks.last_finished", lambda *_: "2026-W52")
     if page == "README.md":
         Desk(tmp_path).configure(store="new")
-    reviewed = audit_of_the_manual.ledger.items["id"][0]
+    reviewed = audit_of_the_manual.snapshot.items["id"][0]
     for arguments in commands(page):
         if arguments[0] in ELSEWHERE:
             name, *rest = arguments[2:] if arguments[0] == "--config" else arguments
-            assert cli.commands[name].make_context(name, rest).params
+            assert load(name).make_context(name, rest).params
         else:
             assert command(*(reviewed if it.startswith("INQ-") else it for it in arguments))
     for example in blocks(page, "python"):

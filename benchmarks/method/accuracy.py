@@ -14,14 +14,15 @@ import polars as pl
 from scipy.stats import binomtest
 
 from benchmarks.method import reviewing
-from triage_audit.metrics.allocation import Method
 from triage_audit.metrics.arrays import Ints
-from triage_audit.metrics.estimates import estimate, recall
-from triage_audit.metrics.formulas import evaluate
-from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import occupied, review, tabulate
-from triage_audit.metrics.sampling import REFERENCE_ROWS, Design, History, design, risk_of
-from triage_audit.metrics.tally import Tally, pool, poolable
+from triage_audit.metrics.measurement.estimates import estimate, recall
+from triage_audit.metrics.measurement.formulas import evaluate
+from triage_audit.metrics.measurement.tally import Tally, pool, poolable
+from triage_audit.metrics.sampling.allocation import Method
+from triage_audit.metrics.sampling.strata import Design, design
+from triage_audit.metrics.simulation.population import Population
+from triage_audit.metrics.simulation.rehearsal import occupied, review, tabulate
+from triage_audit.ranking.risk import REFERENCE_ROWS, Lessons, risk_of
 
 WEEKS = 12
 SPANS = (1, 4, 12)
@@ -148,25 +149,26 @@ def measure(case: Case, *, audits: int, repeats: int, intervals: int, seed: int)
 
 def _audit(case: Case, rng: np.random.Generator) -> Iterator[tuple[Week, Design]]:
     dealt = np.array_split(rng.permutation(case.population.height), WEEKS)
-    history = History()
+    lessons, tallies = Lessons(), list[Tally]()
     for number, rows in enumerate(dealt):
         whole = case.population[rows[: case.per_week]].with_columns(week=number)
         flagged, risk = whole["flagged"].to_numpy(), np.zeros(whole.height)
         if case.method == "risk":
-            risk[~flagged] = risk_of(whole, history)
+            risk[~flagged] = risk_of(whole, lessons)
         population = Population(flagged, whole["costly"].to_numpy(), risk)
         sample_size = case.sample_sizes[number % len(case.sample_sizes)]
-        week = Week(case, sample_size, population, whole["cell"].to_numpy(), history.tallies)
+        week = Week(case, sample_size, population, whole["cell"].to_numpy(), tallies)
         drawn = week.pull(rng)
         yield week, drawn
         share = 0 if case.backfill else case.completed
         done = [items[rng.random(len(items)) < share] for items in drawn.choose(rng)]
         tally = occupied(week.tabulate(done, drawn))
-        history = History(
-            reference=pl.concat([whole.head(REFERENCE_ROWS), history.reference], how="diagonal"),
-            labelled=pl.concat([whole[np.concatenate(done)], history.labelled], how="diagonal"),
-            tallies=[*history.tallies, tally] if tally.labelled.any() else history.tallies,
+        lessons = Lessons(
+            reference=pl.concat([whole.head(REFERENCE_ROWS), lessons.reference], how="diagonal"),
+            labelled=pl.concat([whole[np.concatenate(done)], lessons.labelled], how="diagonal"),
         )
+        if tally.labelled.any():
+            tallies = [*tallies, tally]
 
 
 def _truth(weeks: Sequence[Week], metric: str) -> float:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.method import stress
-from triage_audit.metrics.comparison import Difference, independent, paired
-from triage_audit.metrics.population import Population
-from triage_audit.metrics.tally import Tally, pool
+from triage_audit.metrics.measurement.differences import Contrast, independent, paired
+from triage_audit.metrics.measurement.tally import Tally, pool
+from triage_audit.metrics.simulation.population import Population
+from triage_audit.ranking.risk import population_of
 
 VOLUMES = (30, 50, 150, 5000)
 WEEKS = 12
@@ -19,7 +20,7 @@ _SWAPPED = 0.3
 
 
 def called_different(frame: pl.DataFrame, runs: int, seed: int) -> Iterator[tuple[str, float]]:
-    population, rng = Population.of_frame(frame), np.random.default_rng(seed)
+    population, rng = population_of(frame), np.random.default_rng(seed)
     for volume in VOLUMES:
         changes, candidates = [], []
         for _ in range(runs):
@@ -31,8 +32,8 @@ def called_different(frame: pl.DataFrame, runs: int, seed: int) -> Iterator[tupl
         yield f"a candidate, {volume:,} a week", float(np.mean(candidates))
 
 
-def _any_is_clear(differences: dict[str, Difference]) -> bool:
-    return any(difference.is_clear for difference in differences.values())
+def _any_is_clear(differences: Contrast) -> bool:
+    return any(difference.is_clear for difference in vars(differences).values())
 
 
 def _with_twin(tally: Tally, population: Population, rng: np.random.Generator) -> pl.DataFrame:

@@ -15,18 +15,14 @@ import polars as pl
 from benchmarks.method import peers, stress
 from benchmarks.method.populations import open_blind_spot, raise_threshold, true_recall
 from benchmarks.method.stress import LABELS, PER_WEEK, Outcomes
-from triage_audit.metrics import ranking
 from triage_audit.metrics.arrays import Floats, Ints
-from triage_audit.metrics.baseline import BASELINE_WEEKS
-from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import (
-    HORIZON,
-    occupied,
-    tabulate,
-    weeks_to_alarm,
-)
-from triage_audit.metrics.sampling import REFERENCE_ROWS, design
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
+from triage_audit.metrics.measurement.tally import Tally
+from triage_audit.metrics.sampling.strata import design
+from triage_audit.metrics.simulation.population import Population
+from triage_audit.metrics.simulation.rehearsal import HORIZON, occupied, tabulate, weeks_to_alarm
+from triage_audit.ranking import text_model
+from triage_audit.ranking.risk import REFERENCE_ROWS, combine
 
 DRIFTS = ("threshold", "blind spot")
 
@@ -68,7 +64,7 @@ class Half:
             self.frame[name].to_numpy()[rows] for name in ("flagged", "costly", "score")
         )
         risk = np.zeros(len(flagged))
-        risk[~flagged] = ranking.combine(self.resemblance[rows][~flagged], score[~flagged])
+        risk[~flagged] = combine(self.resemblance[rows][~flagged], score[~flagged])
         return Population(flagged, costly, risk)
 
 
@@ -106,18 +102,18 @@ def run(population: pl.DataFrame, seed: Sequence[int]) -> Outcomes:
 
 def _learn(
     frame: pl.DataFrame, rng: np.random.Generator
-) -> tuple[Half, list[Tally], ranking.TextModel]:
+) -> tuple[Half, list[Tally], text_model.TextModel]:
     """The first half, its baseline's tallies, and the text model to freeze."""
     weeks = rng.integers(frame.height, size=(BASELINE_WEEKS, PER_WEEK))
     reference = [frame[np.unique(weeks[:, :REFERENCE_ROWS])]]
-    half = Half(frame, ranking.train(reference, pl.DataFrame())(frame["text"]))
+    half = Half(frame, text_model.train(reference, pl.DataFrame())(frame["text"]))
     tallies: list[Tally] = []
     labelled = []
     for rows in weeks:
         tally, items = half.week(rows, tallies, rng)
         tallies.append(tally)
         labelled.append(items)
-    return half, tallies, ranking.train(reference, frame[np.concatenate(labelled)])
+    return half, tallies, text_model.train(reference, frame[np.concatenate(labelled)])
 
 
 def _uniform_tables(half: Half, weeks: int, rng: np.random.Generator) -> Ints:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics.measurement.tally import Tally
 
 SLIP = 0.01
 

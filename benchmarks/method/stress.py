@@ -7,13 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from triage_audit.metrics.alarm import Week, watch
-from triage_audit.metrics.allocation import Method, rank_cuts
 from triage_audit.metrics.arrays import Bools, Ints
-from triage_audit.metrics.baseline import BASELINE_WEEKS
-from triage_audit.metrics.population import Population
-from triage_audit.metrics.rehearsal import HORIZON, audit, first_alarm, resample, weeks_to_alarm
-from triage_audit.metrics.tally import Tally
+from triage_audit.metrics.drift.alarm import JudgedWeek, watch
+from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
+from triage_audit.metrics.measurement.tally import Tally
+from triage_audit.metrics.sampling.allocation import Method, rank_cuts
+from triage_audit.metrics.simulation.population import Population
+from triage_audit.metrics.simulation.rehearsal import (
+    HORIZON,
+    audit,
+    first_alarm,
+    resample,
+    weeks_to_alarm,
+)
 
 PER_WEEK = 5000
 LABELS = 50
@@ -85,7 +91,9 @@ def false_alarms(
 
 def any_alarm(tallies: Iterable[Tally], floor: float | None) -> float:
     """The week of the first alarm, while the baseline is learned or in the year after it."""
-    return first_alarm(watch(Week(it, floor) for it in islice(tallies, BASELINE_WEEKS + HORIZON)))
+    return first_alarm(
+        watch(JudgedWeek(it, floor) for it in islice(tallies, BASELINE_WEEKS + HORIZON))
+    )
 
 
 def hard_drops(steady: Population, low: Population, rng: np.random.Generator) -> Outcomes:
@@ -107,7 +115,7 @@ def recovery(
     tallies = [*baseline, *islice(weeks(low, rng, earlier=baseline), LOW_WEEKS)]
     healed_at = len(tallies)
     tallies += islice(weeks(healed, rng, earlier=tallies), HORIZON)
-    readings = list(watch(map(Week, tallies)))
+    readings = list(watch(map(JudgedWeek, tallies)))
     alarmed = np.array([reading.below is not None for reading in readings])
     outcomes: Outcomes = {}
     if began := next((reading.began for reading in readings[:healed_at] if reading.below), None):

@@ -37,7 +37,7 @@ _HEADERS = {
 }
 _OTHER_IMPORTS = (
     *("pandas", "psycopg", "pycm", "sqlalchemy.dialects.postgresql"),
-    *("triage_audit.review.server", "triage_audit.warehouse.postgres"),
+    *("triage_audit.review.listener", "triage_audit.warehouse.postgres"),
 )
 _MET = {True: "yes", False: "**no**", None: ""}
 _NOTES = """\

@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.speed.audits import Audit, Bench, week
 from benchmarks.speed.measuring import Comparison, median_seconds
-from triage_audit.audit import context, links
-from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.labels import links
+from triage_audit.audit.state import opened_audit
 
 _PAUSE_SECONDS = 2  # between a reviewer's labels: ten times a real reviewer's pace
 _IDLE_LABELS = 20
@@ -22,7 +22,7 @@ _IDLE_LABELS = 20
 @contextmanager
 def _serving(audit: Audit) -> Iterator[dict[str, httpx.Client]]:
     """A client with their private link for each reviewer."""
-    opened = context.Audit.open(audit.path)
+    opened = opened_audit.Audit.open(audit.path)
     secrets = {name: links.issue(opened, name) for name in audit.reviewers}
     command = audit.command("review", "--port", "0")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -94,11 +94,11 @@ def saving(bench: Bench) -> Iterator[Comparison]:
                 time.sleep(_PAUSE_SECONDS / len(clients))
         for reviewer in reviewers:
             reviewer.result()
-    ledger = Ledger.read(context.Audit.open(audit.path))
+    snapshot = opened_audit.Audit.open(audit.path).snapshot()
     stored = {
         token
         for name in audit.reviewers
-        for token in ledger.queue(name).filter(is_open=False)["token"]
+        for token in snapshot.queue(name).filter(is_open=False)["token"]
     }
     acknowledged = idle.acknowledged + busy.acknowledged
     lost = len(set(acknowledged) - stored)

@@ -1,6 +1,5 @@
--- Also those that differ only in letter case, to suggest them.
 with stored as (select id from inquiries union select id from items)
 
 select id
 from stored
-where lower(id) in (select lower(unnest(cast($ids as text[]))))
+where lower(id) in (select lower(unnest(cast($1 as text[]))))

@@ -1,13 +1,18 @@
 """The Python API, for notebooks."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from triage_audit.audit import scoring
-from triage_audit.files.tables import ROW
-from triage_audit.plain import Json
+from triage_audit.audit.results import dumps
+from triage_audit.audit.results.findings import Findings, findings_of
+from triage_audit.audit.results.labelled_table import agreement_in, score_table
+from triage_audit.audit.state.opened_audit import Audit
+from triage_audit.files.headers import ROW
+from triage_audit.json_output import Json, to_json
+from triage_audit.weeks import parse_week
 
 
 def score(
@@ -15,12 +20,12 @@ def score(
 ) -> Json:
     """What `triage-audit score --json` prints, for a polars or pandas frame."""
     table = _table(frame, [predicted, actual, *filter(None, [weight])])
-    return scoring.score(table, "The frame", predicted, actual, str(costly), weight)
+    return to_json(score_table(table, "The frame", predicted, actual, str(costly), weight))
 
 
 def agree(frame: Any) -> Json:
     """What `triage-audit agree --json` prints, for a polars or pandas frame."""
-    return scoring.agree(_table(frame, list(frame.columns)), "The frame")
+    return to_json(agreement_in(_table(frame, list(frame.columns)), "The frame"))
 
 
 class AuditResults:
@@ -33,29 +38,30 @@ class AuditResults:
         first: str | None = None,
         last: str | None = None,
     ) -> None:
-        from triage_audit.audit.context import Audit
-        from triage_audit.audit.frames import Frames
-        from triage_audit.audit.ledger import Ledger
-        from triage_audit.weeks import parse_week
-
-        ledger = Ledger.read(Audit.open(config))
-        self._frames = Frames(ledger, first and parse_week(first), last and parse_week(last))
+        self._audit = Audit.open(config)
+        self._snapshot = self._audit.snapshot()
+        self._range = parse_week(first) if first else None, parse_week(last) if last else None
 
     def report(self) -> Json:
         """What `triage-audit report --json` prints."""
-        return self._frames.findings
+        return to_json(self._findings)
 
     def weeks(self) -> pl.DataFrame:
         """One row a week: its counts and the alarm's state."""
-        return self._frames.weeks()
+        return dumps.week_table(self._findings)
 
     def metrics(self) -> pl.DataFrame:
         """One row a week and metric; the week `pooled` covers them all."""
-        return self._frames.metrics()
+        return dumps.metric_table(self._findings)
 
     def labels(self) -> pl.DataFrame:
         """One row a labelled inquiry, with its final label and weight."""
-        return self._frames.labels()
+        rows = dumps.label_table(self._snapshot, *self._range)
+        return self._audit.with_text(rows).select(dumps.LABEL_COLUMNS)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return findings_of(self._snapshot, *self._range)
 
 
 def _table(frame: Any, needed: list[str]) -> pl.DataFrame:

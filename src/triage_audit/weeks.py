@@ -1,17 +1,24 @@
 """ISO weeks, written 2026-W52 so that text order is calendar order."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from typing import NewType
 from zoneinfo import ZoneInfo
 
 from triage_audit.errors import AuditError
+from triage_audit.i18n import _
+
+BatchId = NewType("BatchId", str)
+Week = NewType("Week", BatchId)
+"""Such as 2026-W52. A weekly batch is named after its week, so a week is a batch id too."""
 
 WEEK = timedelta(weeks=1)
 MAX_WEEKS = 530
-BEGINNING = "0001-W01"
+BEGINNING = Week(BatchId("0001-W01"))
 """Earlier than any week of an audit."""
-END = "9999-W01"
+END = Week(BatchId("9999-W01"))
 """Later than any."""
 
 
@@ -28,16 +35,16 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def week_of(day: date) -> str:
+def week_of(day: date) -> Week:
     year, week, _ = day.isocalendar()
-    return f"{year:04}-W{week:02}"
+    return Week(BatchId(f"{year:04}-W{week:02}"))
 
 
-def monday(week: str) -> date:
+def monday(week: Week) -> date:
     return date.fromisoformat(week)
 
 
-def parse_week(text: str) -> str:
+def parse_week(text: str) -> Week:
     """The week that `text` names, as 2026-W05 or as any day in it."""
     short = re.fullmatch(r"(\d{4})-?W(\d{1,2})", text.strip().upper())
     try:
@@ -49,15 +56,15 @@ def parse_week(text: str) -> str:
         ) from None
 
 
-def shift(week: str, weeks: int) -> str:
+def shift(week: Week, weeks: int) -> Week:
     return week_of(monday(week) + weeks * WEEK)
 
 
-def last_finished(moment: datetime, zone: ZoneInfo) -> str:
+def last_finished(moment: datetime, zone: ZoneInfo) -> Week:
     return week_of(moment.astimezone(zone).date() - WEEK)
 
 
-def week_range(first: str, last: str) -> list[str]:
+def week_range(first: Week, last: Week) -> list[Week]:
     """From `first` to `last`, both included."""
     count = (monday(last) - monday(first)) // WEEK + 1
     if count < 1:
@@ -67,7 +74,7 @@ def week_range(first: str, last: str) -> list[str]:
     return [shift(first, offset) for offset in range(count)]
 
 
-def finished_range(first: str, last: str, zone: ZoneInfo) -> list[str]:
+def finished_range(first: str, last: str, zone: ZoneInfo) -> list[Week]:
     """As `week_range`, for weeks as typed, all of which must be over."""
     asked, finished = week_range(parse_week(first), parse_week(last)), last_finished(now(), zone)
     if asked[-1] > finished:
@@ -75,7 +82,11 @@ def finished_range(first: str, last: str, zone: ZoneInfo) -> list[str]:
     return asked
 
 
-def period(week: str, zone: ZoneInfo) -> Period:
+def period(week: Week, zone: ZoneInfo) -> Period:
     """Monday 00:00 to Monday 00:00 on the clocks of `zone`, however many hours that is."""
     start = datetime.combine(monday(week), time(), zone)
     return Period(week, start.astimezone(UTC), (start + WEEK).astimezone(UTC))
+
+
+def span(weeks: Sequence[BatchId]) -> str:
+    return weeks[0] if len(weeks) == 1 else _("{first} to {last}", first=weeks[0], last=weeks[-1])

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from functools import cache
 
 import polars as pl
@@ -10,11 +11,16 @@ import pytest
 import tomlkit
 from click.testing import CliRunner
 
-from triage_audit.audit.context import Audit
-from triage_audit.audit.ledger import Ledger
+from triage_audit.audit.alerts import delivery
+from triage_audit.audit.collect import evaluate
+from triage_audit.audit.draw import source_weeks, summary
+from triage_audit.audit.draw.plan import make_plan
+from triage_audit.audit.draw.weekly import WeeklyDraw
+from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.cli import cli
 from triage_audit.demo import inquiries
 from triage_audit.errors import AuditError
+from triage_audit.i18n import speaking
 
 COLUMNS = {"id": "id", "time": "created_at", "text": "text", "verdict": "verdict", "score": "score"}
 
@@ -82,6 +88,36 @@ class Desk:
     def __call__(self, *arguments):
         return command("--config", self.path, *arguments)
 
+    def draw(self, week, **options):
+        """What `run` does, without Prefect. Returns the week's outcome."""
+        [outcome] = self._draw(make_plan(self.audit, week, week, **options))
+        return outcome
+
+    def backfill(self, first, last, sample_size=None):
+        """What `backfill` does, without Prefect."""
+        self._draw(make_plan(self.audit, first, last, sample_size=sample_size, is_backfill=True))
+        return self
+
+    def collect(self):
+        """What `collect` does, without Prefect."""
+        audit = self.audit
+        with speaking(audit.config.language):
+            evaluate(audit)
+            delivery.deliver(audit)
+        return self
+
+    def _draw(self, plan):
+        audit = self.audit
+        with speaking(audit.config.language), closing(source_weeks.pull(audit, plan)) as pulled:
+            problems = source_weeks.gate(audit, plan.to_draw, pulled)
+            with closing(WeeklyDraw(audit, plan, pulled, problems)) as weekly:
+                outcomes = [weekly.draw(week) for week in plan.weeks]
+                weekly.note_late_rows()
+            if plan.is_backfill:
+                summary.announce_backfill(audit, outcomes)
+        self.collect()
+        return outcomes
+
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json"))
 
@@ -99,8 +135,8 @@ class Desk:
         return Audit.open(self.path)
 
     @property
-    def ledger(self):
-        return Ledger.read(self.audit)
+    def snapshot(self):
+        return self.audit.snapshot()
 
     def sheet(self, reviewer="first", *options):
         """A reviewer's export, filled in with the truth."""

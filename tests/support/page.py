@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 from starlette.testclient import TestClient
 
-from triage_audit.audit import links
+from triage_audit.audit.labels import links
 from triage_audit.review.app import create_app
 
 OTHER = {"urgent": "normal", "normal": "urgent"}

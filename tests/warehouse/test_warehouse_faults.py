@@ -44,7 +44,7 @@ def fails(desk, slack, capfd, caplog):
         assert cause in refusal
         assert cause in alert
         assert "not a drift alarm" in alert
-        assert desk.ledger.batches.is_empty()
+        assert desk.snapshot.batches.is_empty()
         said = " ".join([refusal, alert, desk("status"), caplog.text, *capfd.readouterr()])
         assert Postgres.password not in said
         assert PRIVATE not in said
@@ -52,7 +52,9 @@ def fails(desk, slack, capfd, caplog):
     return run
 
 
-def test_a_server_that_is_down_alerts_once_and_a_later_run_draws(fails, desk, slack, into_postgres):
+def test_a_server_that_is_down_alerts_once_and_a_later_run_draws(
+    prefect, fails, desk, slack, into_postgres
+):
     source = into_postgres(ROWS)
     url = f"postgresql://auditor:{Postgres.password}@127.0.0.1:{free_port()}/postgres"
     fails(source | {"url": url}, "Connection refused")

@@ -66,7 +66,7 @@ def test_engines_draw_the_same_batches(prefect, tmp_path, into_duckdb, into_post
         source = load(rows.sample(fraction=1, shuffle=True, seed=number)) | {"cap": CAP}
         desk = Desk(folder).configure(source=source)
         desk("backfill", "2020-W53", "2021-W01")
-        items = desk.ledger.items.select("batch", "id", "stratum", "inclusion_probability")
+        items = desk.snapshot.items.select("batch", "id", "stratum", "inclusion_probability")
         drawn.append(items.sort("batch", "id").rows())
     assert len(drawn[0]) == 100
     assert drawn[0] == drawn[1] == drawn[2]

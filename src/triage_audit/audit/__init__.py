@@ -1,1 +1,1 @@
-"""The use cases: draw, assign, record labels, evaluate and announce."""
+"""The use cases. Each folder imports only earlier ones: state, results, alerts, labels, draw."""

@@ -10,8 +10,8 @@ from pydantic_core import ErrorDetails
 
 from triage_audit.config.schema import Config, Section
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.decoding import read_text
 from triage_audit.files.limits import Limits
-from triage_audit.files.text import read_text
 
 
 def load(path: Path) -> Config:

@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from triage_audit.errors import suggest
 from triage_audit.i18n import Language
-from triage_audit.metrics.agreement import SOUND_KAPPA
-from triage_audit.metrics.sampling import MIN_SAMPLE_SIZE, Method
+from triage_audit.metrics.raters.agreement import SOUND_KAPPA
+from triage_audit.metrics.sampling.allocation import Method
+from triage_audit.metrics.sampling.strata import MIN_SAMPLE_SIZE
 from triage_audit.names import find_value, value_key
 
 

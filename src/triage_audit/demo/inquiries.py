@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 import polars as pl
 
-from triage_audit.weeks import monday
+from triage_audit.weeks import monday, parse_week
 
 _SLOTS = ("amount", "when", "place")
 _NOISE = 0.85  # of the score's log-odds
@@ -61,6 +61,6 @@ def make(
             "truth": [topic["truth"] for topic in chosen],
         }
     ).with_columns(
-        created_at=datetime.combine(monday(first_week), time(), UTC)
+        created_at=datetime.combine(monday(parse_week(first_week)), time(), UTC)
         + pl.duration(seconds="created_at")
     )

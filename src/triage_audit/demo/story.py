@@ -7,16 +7,14 @@ import numpy as np
 import polars as pl
 
 from triage_audit import weeks
-from triage_audit.audit.context import Audit
-from triage_audit.audit.findings import findings
-from triage_audit.audit.ledger import Ledger
-from triage_audit.audit.recording import CAUSES, Entry, recording
-from triage_audit.audit.transaction import changing
+from triage_audit.audit.labels.recorder import CAUSES, Entry, recording
+from triage_audit.audit.results.findings import findings_of
+from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.demo.setup import DRIFT_AFTER, WEEKS
 from triage_audit.files.saving import save
 from triage_audit.flows import audits
 from triage_audit.i18n import speaking
-from triage_audit.metrics.baseline import BASELINE_WEEKS
+from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
 from triage_audit.report import pages
 
 _SLIPS = {"urgent": 0.04, "normal": 0.01}
@@ -36,30 +34,29 @@ def tell(config: Path, say: Callable[[str], None]) -> None:
     say(f"Running the weekly audit of {names[-1]}, whose batch stays open.")
     audits.weekly_audit(str(config), names[-1])
     with speaking(audit.config.language):
-        ledger = Ledger.read(audit)
-        found = findings(ledger)
-        save(audit.folder / "report.html", pages.audit_report(ledger, found).encode())
-    raised = next((week["week"] for week in found["weeks"] if week["alarm"]), None)
+        found = findings_of(audit.snapshot())
+        save(audit.folder / "report.html", pages.audit_report(audit, found).encode())
+    raised = next((week.week for week in found.weeks if week.alarm), None)
     outcome = f"The alarm came in {raised}." if raised else "The alarm has not come yet."
     say(f"\nA blind spot was planted in {names[DRIFT_AFTER]}. {outcome}\n")
-    say(found["alarm"]["message"])
+    say(found.alarm.message)
 
 
 def _review(audit: Audit, truth: dict[str, str], rng: np.random.Generator) -> bool:
     """Everyone does what is waiting for them. Returns whether there was anything."""
     review, entries = audit.config.review, dict[str, list[Entry]]()
-    ledger = Ledger.read(audit)
-    waiting = ledger.answers.filter("is_open").sort("batch", "id", "reviewer")
+    snapshot = audit.snapshot()
+    waiting = snapshot.answers.filter("is_open").sort("batch", "id", "reviewer")
     for token, id_, reviewer in waiting.select("token", "id", "reviewer").iter_rows():
         label = _OTHER[truth[id_]] if rng.random() < _SLIPS[truth[id_]] else truth[id_]
         entries.setdefault(reviewer, []).append(Entry(token, label=label))
-    for token, id_ in ledger.items.filter("is_conflict").select("token", "id").iter_rows():
+    for token, id_ in snapshot.items.filter("is_conflict").select("token", "id").iter_rows():
         ruling = Entry(token, label=truth[id_], cause=str(rng.choice(CAUSES)))
         entries.setdefault(review.leads[0], []).append(ruling)
     for person, own in entries.items():
         with (
-            changing(audit) as tx,
-            recording(Ledger.within(audit, tx), tx, person, "simulated") as recorder,
+            audit.changing() as tx,
+            recording(tx.snapshot(), tx, person, "simulated") as recorder,
         ):
             for entry in own:
                 recorder.add(entry)

@@ -9,9 +9,9 @@ from pathlib import Path
 import polars as pl
 
 from triage_audit.errors import AuditError
+from triage_audit.files.decoding import read_text
 from triage_audit.files.headers import ROW, WITHIN_ROWS, Header
 from triage_audit.files.limits import Limits
-from triage_audit.files.text import read_text
 
 _SEPARATORS = ",;\t|"
 _SPARE_COLUMNS = 3  # empty ones are trailing separators; a filled one is an unquoted separator

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from triage_audit.errors import AuditError
+from triage_audit.files.decoding import read_text
 from triage_audit.files.headers import ROW
 from triage_audit.files.limits import Limits
-from triage_audit.files.text import read_text
 
 
 def read(path: Path, limits: Limits) -> pl.DataFrame:

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from triage_audit.errors import AuditError
-from triage_audit.files.tables import ROW, as_text
+from triage_audit.files.headers import ROW
+from triage_audit.files.tables import as_text
 
 _INSTANT = pl.Datetime("us", "UTC")
 _SHORT_DATE = (

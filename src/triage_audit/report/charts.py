@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from typing import Any
 
 import matplotlib as mpl
@@ -12,9 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from triage_audit.plain import Json
-from triage_audit.report.words import is_thin
-from triage_audit.weeks import WEEK, monday, shift
+from triage_audit.audit.results.advice import ScoreQuality
+from triage_audit.audit.results.figures import Figures
+from triage_audit.audit.results.findings import Findings, WeekResult
+from triage_audit.report.formatting import is_thin
+from triage_audit.weeks import WEEK, Week, monday, shift
 
 BLUE, RED, GREY, AMBER, INK = "#1f5fa8", "#b3261e", "#68727d", "#9a6700", "#1c2430"
 _WIDTHS = {"wide": (9.0, 7), "narrow": (3.7, 3)}  # inches, and week labels
@@ -35,18 +38,19 @@ _STYLE: dict[Any, Any] = {
 _EVIDENCE_RANGE = (0.001, 10)
 
 
-def trend(findings: Json, metric: str) -> Markup:
+def trend(findings: Findings, metric: str) -> Markup:
     """A dot and an interval a week, beside the headline's pooled figure."""
-    weeks, headline = findings["weeks"], findings["headline"]
+    weeks, headline = findings.weeks, findings.headline
 
     def draw(axes: Axes) -> None:
-        known = [week for week in weeks if week[metric]["value"] is not None]
+        known = [week for week in weeks if getattr(week, metric).value is not None]
         size = 4.5 if len(weeks) <= 60 else 2.5
         for thin in (False, True):
             shown = [week for week in known if is_thin(week) == thin]
-            places = _places(weeks, [week["week"] for week in shown])
+            places = _places(weeks, [week.week for week in shown])
+            metrics = [getattr(week, metric) for week in shown]
             value, low, high = (
-                [week[metric][part] for week in shown] for part in ("value", "low", "high")
+                [getattr(it, part) for it in metrics] for part in ("value", "low", "high")
             )
             width = 1 if thin else size / 2
             axes.vlines(
@@ -67,17 +71,17 @@ def trend(findings: Json, metric: str) -> Markup:
                 mfc="white" if thin else BLUE,
                 clip_on=False,
             )
-        if headline["figures"] and (pooled := headline["figures"][metric])["value"] is not None:
-            first, last = _places(weeks, [headline["weeks"][0], headline["weeks"][-1]])
+        if headline.figures and (pooled := getattr(headline.figures, metric))["value"] is not None:
+            first, last = _places(weeks, [headline.weeks[0], headline.weeks[-1]])
             axes.fill_between(
-                [first - 0.5, last + 0.5], pooled["low"], pooled["high"], color=INK, alpha=0.1, lw=0
+                [first - 0.5, last + 0.5], pooled.low, pooled.high, color=INK, alpha=0.1, lw=0
             )
-            axes.hlines(pooled["value"], first - 0.5, last + 0.5, INK, linewidth=1.6)
+            axes.hlines(pooled.value, first - 0.5, last + 0.5, INK, linewidth=1.6)
         if metric == "recall":
-            if findings["baseline"] and (baseline := findings["baseline"]["recall"]["value"]):
+            if findings.baseline and (baseline := findings.baseline.recall.value):
                 axes.axhline(baseline, color=GREY, linestyle="--", linewidth=1.2)
-            floors = np.array([week["floor"] for week in weeks], dtype=float)
-            places = _places(weeks, [week["week"] for week in weeks])
+            floors = np.array([week.floor for week in weeks], dtype=float)
+            places = _places(weeks, [week.week for week in weeks])
             axes.hlines(floors, places - 0.5, places + 0.5, AMBER, linewidth=1.4)
         axes.set_ylim(0, 1.02)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -85,14 +89,14 @@ def trend(findings: Json, metric: str) -> Markup:
     return _by_week(findings, draw, 2.7 if metric == "recall" else 2.0)
 
 
-def evidence(findings: Json) -> Markup:
-    weeks = findings["weeks"]
+def evidence(findings: Findings) -> Markup:
+    weeks = findings.weeks
 
     def draw(axes: Axes) -> None:
-        judged = [week for week in weeks if week["evidence"] is not None]
-        levels = np.clip([week["evidence"] for week in judged], *_EVIDENCE_RANGE)
+        judged = [week for week in weeks if week.evidence is not None]
+        levels = np.clip([week.evidence or 0 for week in judged], *_EVIDENCE_RANGE)
         axes.plot(
-            _places(weeks, [week["week"] for week in judged]),
+            _places(weeks, [week.week for week in judged]),
             levels,
             ".-",
             color=BLUE,
@@ -107,20 +111,16 @@ def evidence(findings: Json) -> Markup:
     return _by_week(findings, draw, 1.8)
 
 
-def precision_recall(findings: Json) -> Markup:
-    curve, now = findings["scores"]["curve"], findings["headline"]["figures"]
-
+def precision_recall(scores: ScoreQuality, now: Figures) -> Markup:
     def draw(axes: Axes) -> None:
-        recall, precision = ([point[name] for point in curve] for name in ("recall", "precision"))
+        recall, precision = np.array([(it.recall, it.precision) for it in scores.curve]).T
         axes.step(recall, precision, color=BLUE, where="pre")
-        if now["precision"]["value"] is not None and now["recall"]["value"] is not None:
+        if now.precision.value is not None and now.recall.value is not None:
+            axes.plot(now.recall.value, now.precision.value, "o", color=INK, clip_on=False)
+        if (best := scores.cheapest) and best.precision.second is not None:
             axes.plot(
-                now["recall"]["value"], now["precision"]["value"], "o", color=INK, clip_on=False
-            )
-        if (best := findings["scores"]["cheapest"]) and best["precision"]["second"] is not None:
-            axes.plot(
-                best["recall"]["second"],
-                best["precision"]["second"],
+                best.recall.second or 0,
+                best.precision.second,
                 "D",
                 color=AMBER,
                 clip_on=False,
@@ -129,13 +129,9 @@ def precision_recall(findings: Json) -> Markup:
     return _square(draw)
 
 
-def calibration(findings: Json) -> Markup:
-    bands = findings["scores"]["calibration"]
-
+def calibration(scores: ScoreQuality) -> Markup:
     def draw(axes: Axes) -> None:
-        predicted, observed, labels = (
-            np.array([band[name] for band in bands]) for name in ("predicted", "observed", "labels")
-        )
+        predicted, observed, labels = np.array([astuple(it) for it in scores.calibration]).T
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
         axes.scatter(
             predicted, observed, 10 + 150 * labels / labels.max(), BLUE, alpha=0.8, clip_on=False
@@ -144,25 +140,25 @@ def calibration(findings: Json) -> Markup:
     return _square(draw)
 
 
-def _places(weeks: Sequence[Json], names: Sequence[str]) -> np.ndarray:
+def _places(weeks: Sequence[WeekResult], names: Sequence[Week]) -> np.ndarray:
     """Weeks since the first, so that a gap in the audit is a gap in the chart."""
-    return np.array([(monday(name) - monday(weeks[0]["week"])) // WEEK for name in names])
+    return np.array([(monday(name) - monday(weeks[0].week)) // WEEK for name in names])
 
 
-def _by_week(findings: Json, draw: Callable[[Axes], None], height: float) -> Markup:
+def _by_week(findings: Findings, draw: Callable[[Axes], None], height: float) -> Markup:
     """One chart for wide screens and one for phones, where a shrunk one could not be read."""
-    weeks = findings["weeks"]
-    [end] = _places(weeks, [weeks[-1]["week"]])
+    weeks = findings.weeks
+    [end] = _places(weeks, [weeks[-1].week])
 
     def chart(name: str, width: float, labels: int) -> Markup:
         def framed(axes: Axes) -> None:
             draw(axes)
-            alarmed = _places(weeks, [week["week"] for week in weeks if week["alarm"]])
+            alarmed = _places(weeks, [week.week for week in weeks if week.alarm])
             axes.broken_barh(
                 [(place - 0.5, 1) for place in alarmed], (0, 1),
                 transform=axes.get_xaxis_transform(), color=RED, alpha=0.1, lw=0,
             )  # fmt: skip
-            changes = _places(weeks, [change["week"] for change in findings["changes"]])
+            changes = _places(weeks, [change.week for change in findings.changes])
             for number, place in enumerate(changes - 0.5, 1):
                 axes.axvline(place, color=GREY, linestyle=":", linewidth=1.2)
                 axes.text(
@@ -176,7 +172,7 @@ def _by_week(findings: Json, draw: Callable[[Axes], None], height: float) -> Mar
             axes.set_xlim(-0.6, end + 0.6)
             axes.xaxis.set_major_locator(MaxNLocator(labels, integer=True, min_n_ticks=1))
             axes.xaxis.set_major_formatter(
-                FuncFormatter(lambda place, _: shift(weeks[0]["week"], int(place)))
+                FuncFormatter(lambda place, _: shift(weeks[0].week, int(place)))
             )
 
         return _svg(framed, width, height, name)
@@ -204,10 +200,6 @@ def _svg(draw: Callable[[Axes], None], width: float, height: float, css_class: s
             text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     svg = text.getvalue()
-    svg = re.sub(
-        r'<g id="[^"]*"|<style.*?</style>',
-        lambda it: "<g" * it[0].startswith("<g"),
-        svg,
-        flags=re.S,
-    )
+    # Ids would repeat from chart to chart, and the style would apply to the whole page.
+    svg = re.sub(r'(?<=<g) id="[^"]*"|<style.*?</style>', "", svg, flags=re.S)
     return Markup(f'<svg class="{css_class}" aria-hidden="true"' + svg.partition("<svg")[2])

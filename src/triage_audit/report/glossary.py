@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from triage_audit.audit.results.figures import Figures
 from triage_audit.i18n import _
-from triage_audit.plain import Json
-from triage_audit.report.words import amount, cell_names, interval, number
+from triage_audit.metrics.raters.agreement import Agreement
+from triage_audit.report.formatting import amount, cell_names, interval, number
 
 
 @dataclass(frozen=True)
-class Row:
+class MetricRow:
     """One metric, ready to show."""
 
     title: str
@@ -18,8 +19,8 @@ class Row:
     formula: str = ""
 
 
-def metric_rows(figures: Json) -> list[Row]:
-    costly = figures["confusion"]["labels"][0]
+def metric_rows(figures: Figures) -> list[MetricRow]:
+    costly = figures.confusion.labels[0]
     described = {
         "recall": (
             _("Recall"),
@@ -41,12 +42,12 @@ def metric_rows(figures: Json) -> list[Row]:
         "mcc": (_("MCC"), _("Correlation of verdicts and labels: 0 is guessing, 1 is perfect.")),
         "kappa": (_("Kappa, AI against people"), _("Agreement beyond what chance would give.")),
     }
-    formulas = _formulas(figures) if figures["estimated"] else {}
+    formulas = _formulas(figures)
     return [
-        Row(
+        MetricRow(
             title,
-            number(figures[name]["value"], name),
-            interval(figures[name], name),
+            number(getattr(figures, name).value, name),
+            interval(getattr(figures, name), name),
             meaning,
             formulas.get(name, ""),
         )
@@ -54,7 +55,7 @@ def metric_rows(figures: Json) -> list[Row]:
     ]
 
 
-def agreement_rows(figures: Json) -> list[Row]:
+def agreement_rows(figures: Agreement) -> list[MetricRow]:
     described = {
         "observed": (_("Observed agreement"), _("How often two reviewers chose the same class.")),
         "expected": (_("Expected agreement"), _("How often they would by chance alone.")),
@@ -67,25 +68,30 @@ def agreement_rows(figures: Json) -> list[Row]:
         "gwet_ac1": (_("Gwet's AC1"), _("Like kappa, but not pulled down by a rare class.")),
         "pabak": (_("PABAK"), _("Kappa as if every class were equally common.")),
     }
-    if len(figures["raters"]) != 2:
+    if len(figures.raters) != 2:
         del described["cohen_kappa"]
     return [
-        Row(title, number(figures[name]["value"], name), interval(figures[name], name), meaning)
+        MetricRow(
+            title,
+            number(getattr(figures, name).value, name),
+            interval(getattr(figures, name), name),
+            meaning,
+        )
         for name, (title, meaning) in described.items()
     ]
 
 
-def _formulas(figures: Json) -> dict[str, str]:
+def _formulas(figures: Figures) -> dict[str, str]:
     """Each formula with the weighted counts in it."""
-    table, size = figures["confusion"]["estimated"], len(figures["confusion"]["labels"])
-    names, counts = (
-        cell_names(),
-        {key: amount(count) for key, count in figures["estimated"].items()},
-    )
+    table, size = figures.confusion.estimated, len(figures.confusion.labels)
+    if not table or not figures.estimated:
+        return {}
+    names = cell_names()
+    counts = {key: amount(count) for key, count in vars(figures.estimated).items()}
     by_label = [sum(row[place] for row in table) for place in range(size)]
     right = [table[place][place] for place in range(size)]
     recalls = [f"{amount(hit)}/{amount(of)}" for hit, of in zip(right, by_label, strict=True) if of]
-    observed, expected = (number(figures[name]["value"]) for name in ("observed", "expected"))
+    observed, expected = (number(getattr(figures, name).value) for name in ("observed", "expected"))
     spreads = [
         number(1 - sum((count / sum(by_label)) ** 2 for count in margin))
         for margin in ([sum(row) for row in table], by_label)
@@ -96,8 +102,8 @@ def _formulas(figures: Json) -> dict[str, str]:
         "f1": "2 × {tp} ÷ (2 × {tp} + {fn} + {fp})",
     }
     sides = {name: (it.format(**names), it.format(**counts)) for name, it in patterns.items()}
-    caught, missed = figures["estimated"]["tp"], figures["estimated"]["fn"]
-    correction = caught / (caught + missed) - figures["recall"]["value"] if caught else 0
+    caught, missed = figures.estimated.tp, figures.estimated.fn
+    correction = caught / (caught + missed) - (figures.recall.value or 0) if caught else 0
     if round(correction, 3):
         words, numbers = sides["recall"]
         sign, why = "−" if correction > 0 else "+", _("a correction for few labels")
@@ -122,7 +128,7 @@ def _formulas(figures: Json) -> dict[str, str]:
         f"({observed} − {expected}) ÷ (1 − {expected})",
     )
     return {
-        name: " = ".join([*pair, number(figures[name]["value"], name)])
+        name: " = ".join([*pair, number(getattr(figures, name).value, name)])
         for name, pair in sides.items()
-        if figures[name]["value"] is not None
+        if getattr(figures, name).value is not None
     }

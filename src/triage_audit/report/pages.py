@@ -2,19 +2,19 @@
 
 import threading
 from functools import cache
-from typing import TYPE_CHECKING
 
 import jinja2
 import polars as pl
 
-from triage_audit.audit import wording
+from triage_audit import weeks
+from triage_audit.audit.results import sentences
+from triage_audit.audit.results.findings import Findings
+from triage_audit.audit.results.labelled_table import TableAgreement, TableScore
+from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.i18n import Language, _, ngettext
-from triage_audit.metrics.labels import ITEM
-from triage_audit.plain import Json
-from triage_audit.report import glossary, tables, words
-
-if TYPE_CHECKING:
-    from triage_audit.audit.ledger import Ledger
+from triage_audit.metrics.raters.resolution import ITEM
+from triage_audit.report import formatting, glossary, grids
+from triage_audit.weeks import span
 
 MISSES_SHOWN = 200
 _DRAWING = threading.Lock()  # matplotlib's settings are global
@@ -29,40 +29,44 @@ def templates(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        _=_, ngettext=ngettext, glossary=glossary, tables=tables, words=words, wording=wording
-    )
-    environment.tests["thin"] = words.is_thin
+    helpers = {
+        "glossary": glossary,
+        "grids": grids,
+        "formatting": formatting,
+        "sentences": sentences,
+    }
+    environment.globals.update(_=_, ngettext=ngettext, span=span, **helpers)
+    environment.tests["thin"] = formatting.is_thin
     return environment
 
 
-def audit_report(ledger: "Ledger", findings: Json) -> str:
-    from triage_audit.report import charts
+def audit_report(audit: Audit, found: Findings) -> str:
+    from triage_audit.report import charts  # matplotlib takes half a second to import
 
-    misses = findings["misses"][:MISSES_SHOWN]
-    rounds = [findings["agreement"], *findings["calibration_rounds"].values()]
-    tokens = [row["token"] for found in rounds if found for row in found["disagreements"]]
-    is_quoted = pl.col("token").is_in(tokens) | pl.col("id").is_in([miss["id"] for miss in misses])
-    quoted = ledger.with_text(ledger.items.filter(is_quoted).select("token", *ITEM))
+    misses = found.misses[:MISSES_SHOWN]
+    rounds = filter(None, [found.agreement, *found.calibration_rounds.values()])
+    tokens = [dispute.token for it in rounds for dispute in it.disagreements]
+    with audit.reading() as tx:
+        items = tx.items().select("token", *ITEM)
+    is_quoted = pl.col("token").is_in(tokens) | pl.col("id").is_in([miss.id for miss in misses])
+    quoted = audit.with_text(items.filter(is_quoted)).rows()
     with _DRAWING:
         return (
             templates("report")
             .get_template("audit.html.jinja")
             .render(
-                found=findings,
-                language=ledger.audit.config.language,
-                made=f"{ledger.now.astimezone(ledger.audit.config.zone):%F %H:%M}",
+                found=found,
+                language=audit.config.language,
+                made=f"{weeks.now().astimezone(audit.config.zone):%F %H:%M}",
                 charts=charts,
                 misses=misses,
-                text_by_token=dict(quoted.select("token", "text").rows()),
-                text_by_item={
-                    (batch, id_): text for batch, id_, text in quoted.select(*ITEM, "text").rows()
-                },
+                text_by_token={token: text for token, _batch, _id, text in quoted},
+                text_by_item={(batch, id_): text for _token, batch, id_, text in quoted},
             )
         )
 
 
-def file_report(kind: str, name: str, figures: Json, language: Language) -> str:
-    """The report of `score` or `agree`."""
+def file_report(name: str, figures: TableScore | TableAgreement, language: Language) -> str:
+    kind = "score" if isinstance(figures, TableScore) else "agree"
     page = templates("report").get_template(f"{kind}.html.jinja")
     return page.render(name=name, figures=figures, language=language)

@@ -18,12 +18,13 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from triage_audit.audit import links
-from triage_audit.audit.context import Audit
-from triage_audit.audit.recording import Entry, RefusedError, StaleError
-from triage_audit.audit.visits import NoAccessError, Visit
+from triage_audit.audit.labels import links
+from triage_audit.audit.labels.recorder import Entry, RefusedError, StaleError
+from triage_audit.audit.labels.visits import NoAccessError, Visit
+from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.errors import AuditError, explain
 from triage_audit.i18n import _, speaking
+from triage_audit.json_output import to_json
 from triage_audit.report import pages
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -143,11 +144,11 @@ def _queue(audit: Audit, visit: Visit, body: bytes) -> Response:
         "classes": config.classes.all,
         "guideline": config.review.guideline,
     }
-    return JSONResponse(visit.queue() | about)
+    return JSONResponse(to_json(visit.queue()) | about)
 
 
 def _conflicts(audit: Audit, visit: Visit, body: bytes) -> Response:
-    return JSONResponse(visit.conflicts())
+    return JSONResponse(to_json(visit.conflicts()))
 
 
 def _results(audit: Audit, visit: Visit, body: bytes) -> Response:
@@ -158,7 +159,7 @@ def _results(audit: Audit, visit: Visit, body: bytes) -> Response:
 
 
 def _report(audit: Audit, visit: Visit, body: bytes) -> Response:
-    return HTMLResponse(pages.audit_report(*visit.report()))
+    return HTMLResponse(pages.audit_report(audit, visit.report()))
 
 
 def _answer(audit: Audit, visit: Visit, body: bytes) -> Response:

@@ -8,9 +8,10 @@ from sqlglot import exp
 
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
+from triage_audit.files.headers import ROW
 from triage_audit.files.numbers import numbers
 from triage_audit.files.patterns import matching
-from triage_audit.files.tables import ROW, as_text, by_name, column, read_table
+from triage_audit.files.tables import as_text, by_name, column, read_table
 from triage_audit.files.times import instants
 from triage_audit.warehouse.duck import STAGED
 from triage_audit.warehouse.relation import Relation

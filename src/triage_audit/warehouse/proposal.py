@@ -10,9 +10,10 @@ import polars as pl
 
 from triage_audit import environment
 from triage_audit.errors import AuditError, suggest
+from triage_audit.files.headers import ROW
 from triage_audit.files.numbers import numbers
 from triage_audit.files.patterns import matching
-from triage_audit.files.tables import ROW, as_text, read_table
+from triage_audit.files.tables import as_text, read_table
 from triage_audit.files.times import instants
 from triage_audit.names import column_key, find_value, value_key
 from triage_audit.warehouse import engine, file_source

@@ -12,11 +12,11 @@ from sqlglot import exp
 from triage_audit import environment
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
-from triage_audit.warehouse import duck, engine, file_source, sample
+from triage_audit.warehouse import duck, engine, file_source, spool
+from triage_audit.warehouse.conversion import as_inquiries, in_utc
 from triage_audit.warehouse.counts import Counts, summarise
 from triage_audit.warehouse.queries import Queries
 from triage_audit.warehouse.relation import Relation
-from triage_audit.warehouse.rows import as_inquiries, in_utc
 from triage_audit.weeks import Period
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Pull:
     counts: dict[str, Counts]
     """Of every period asked for. Repeated ids are taken off only in the sampled ones."""
     undated: int = 0
-    spool: sample.Spool | None = None
+    spool: spool.Spool | None = None
 
     def rows(self, period: str) -> pl.DataFrame:
         assert self.spool, "nothing was sampled"
@@ -119,5 +119,5 @@ class Warehouse:
         if span and salt is not None:
             verdicts = groups["verdict"].drop_nulls().unique().sort().to_list()
             sizes = {period.name: counts[period.name] for period in span if period.name in wanted}
-            pull.spool = sample.take(queries, config, span, sizes, verdicts, salt)
+            pull.spool = spool.take(queries, config, span, sizes, verdicts, salt)
         return pull

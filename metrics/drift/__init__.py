@@ -1,0 +1,1 @@
+"""The recall alarm, and hints that need no labels."""

@@ -1,0 +1,1 @@
+"""From labels counted by stratum to figures with intervals."""

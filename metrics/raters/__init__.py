@@ -1,0 +1,1 @@
+"""What people's labels amount to: final labels, attentiveness and agreement."""

@@ -1,0 +1,1 @@
+"""Which inquiries get a week's labels."""

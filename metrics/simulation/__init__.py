@@ -1,0 +1,1 @@
+"""Audits of made-up weeks, to see what a budget of labels buys."""

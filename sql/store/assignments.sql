@@ -1,2 +1,0 @@
-select * from assignments
-where $batch is null or batch = $batch

@@ -1,3 +1,0 @@
-select batch from assignments where token = $token
-union all
-select batch from items where token = $token

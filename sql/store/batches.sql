@@ -1,3 +1,0 @@
-select * from batches
-where $batch is null or batch = $batch
-order by batch

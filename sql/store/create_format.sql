@@ -1,1 +1,0 @@
-create table migrations (name text not null)

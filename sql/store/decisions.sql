@@ -1,1 +1,0 @@
-select * from decisions order by number

@@ -1,1 +1,0 @@
-delete from assignments where batch = $batch

@@ -1,1 +1,0 @@
-delete from batches where batch = $batch

@@ -1,1 +1,0 @@
-delete from inquiries where week = $week

@@ -1,1 +1,0 @@
-delete from weeks where week = $week

@@ -1,1 +1,0 @@
-delete from inquiries where created_at < $before

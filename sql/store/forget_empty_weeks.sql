@@ -1,1 +1,0 @@
-delete from weeks where source_rows = 0 and week > $after

@@ -1,1 +1,0 @@
-select distinct week from inquiries

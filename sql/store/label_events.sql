@@ -1,2 +1,0 @@
-select * from label_events
-where $batch is null or batch = $batch

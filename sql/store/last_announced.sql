@@ -1,4 +1,0 @@
-select state, week from outbox
-where topic = $topic
-order by number desc
-limit 1

@@ -1,1 +1,0 @@
-select * from outbox order by number

@@ -1,2 +1,0 @@
-select batch, id, text from items
-where batch in (select unnest(cast($batches as text[])))

@@ -1,1 +1,0 @@
-select * from weeks order by week

@@ -1,0 +1,1 @@
+"""What to announce, and its delivery to Slack."""

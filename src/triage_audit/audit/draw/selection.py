@@ -1,0 +1,97 @@
+"""Choosing the items of a plan's weeks, on other cores while earlier weeks are being stored."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import polars as pl
+
+from triage_audit.audit.draw.earlier_weeks import EarlierWeeks, worth_keeping
+from triage_audit.audit.state.opened_audit import Audit
+from triage_audit.metrics.drift import hints
+from triage_audit.metrics.sampling import strata
+from triage_audit.ranking.risk import risk_of
+from triage_audit.warehouse.pull import Pull
+from triage_audit.weeks import Week
+
+_THREADS = 2  # each holds a week's rows and a text model's examples
+_FEWEST_SCORED_FLAGS = 20
+
+
+@dataclass(frozen=True)
+class Selection:
+    strata: pl.DataFrame
+    items: pl.DataFrame
+    """Inquiries, with their stratum and inclusion_probability."""
+    kept: pl.DataFrame
+    """The inquiries that later draws learn from."""
+    scores: dict[str, float]
+    """off_threshold and top_score, where enough flagged inquiries have a score."""
+    checks: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """As `CheckPool.deal` gives them."""
+
+
+class Selector:
+    def __init__(self, audit: Audit, pulled: Pull, weeks: Sequence[Week], sample_size: int) -> None:
+        """Each of `weeks` is to be taken once, in order."""
+        self._audit, self._pulled, self._sample_size = audit, pulled, sample_size
+        self._weeks, self._futures = list(weeks), dict[Week, Future[Selection]]()
+        self._threads = ThreadPoolExecutor(_THREADS)
+
+    def take(self, week: Week) -> Selection | None:
+        """None for a week that is not to be drawn."""
+        if week not in self._weeks:
+            return None
+        for ahead in self._weeks[self._weeks.index(week) :][: _THREADS + 1]:
+            if ahead not in self._futures:
+                self._futures[ahead] = self._threads.submit(self._select, ahead, self._earlier)
+        selection, rng = (
+            self._futures.pop(week).result(),
+            self._earlier.identity.rng("checks", week),
+        )
+        return replace(selection, checks=self._earlier.checks.deal(selection.items["id"], rng))
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    @cached_property
+    def _earlier(self) -> EarlierWeeks:
+        """Not read for a dry run, or when every week is drawn already."""
+        return EarlierWeeks(self._audit, self._pulled, self._weeks)
+
+    def _select(self, week: Week, earlier: EarlierWeeks) -> Selection:
+        rows, counts = self._pulled.rows(week), self._pulled.counts[week]
+        flagged = int(rows["is_flagged"].sum())
+        review, rng = self._audit.config.review, earlier.identity.rng("draw", week)
+        risk = None
+        if review.sampling == "risk" and rows.height > self._sample_size:
+            risk = risk_of(
+                rows.select("text", "score", flagged="is_flagged"), earlier.lessons(week)
+            )
+        design = strata.design(
+            rows["is_flagged"].to_numpy(),
+            risk,
+            # Where the source has no snapshots, rows can arrive between the count and the pull.
+            totals=(
+                max(counts.flagged, flagged),
+                max(counts.inquiries - counts.flagged, rows.height - flagged),
+            ),
+            sample_size=self._sample_size,
+            tallies=earlier.tallies(week),
+            rng=rng,
+            method=review.sampling,
+        )
+        drawn = strata.draw(design, rng)
+        items = rows[drawn.items["row"]].hstack(drawn.items.drop("row"))
+        return Selection(drawn.strata, items, worth_keeping(rows, counts), self._scores(rows))
+
+    def _scores(self, rows: pl.DataFrame) -> dict[str, float]:
+        scored = rows.drop_nulls("score")
+        score, flagged = scored["score"].to_numpy(), scored["is_flagged"].to_numpy()
+        if flagged.sum() < _FEWEST_SCORED_FLAGS:
+            return {}
+        found = {"top_score": float(score[flagged].max())}
+        if self._audit.config.source.columns.score:  # a confidence has no threshold
+            found["off_threshold"] = hints.off_threshold(score, flagged)
+        return found

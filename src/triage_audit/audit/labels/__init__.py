@@ -1,0 +1,1 @@
+"""Getting items labelled, blind, through the page, spreadsheets and Label Studio."""

@@ -1,0 +1,171 @@
+"""What the errors cost, where they gather, and what to change."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from triage_audit.audit.results.headline import Headline
+from triage_audit.audit.results.notices import HAS_SHRUNKEN_SCORES
+from triage_audit.audit.state.snapshot import Snapshot
+from triage_audit.config import Config
+from triage_audit.i18n import _
+from triage_audit.metrics.measurement import curves, differences
+from triage_audit.metrics.measurement.differences import Contrast, Prices
+from triage_audit.metrics.measurement.estimates import estimate
+from triage_audit.metrics.measurement.intervals import Estimate
+from triage_audit.metrics.raters.resolution import ITEM
+from triage_audit.weeks import Week
+
+_FEWEST_COSTLY = 10
+_FEWEST_UNFLAGGED = 30
+_MOST_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class WeeklyCost:
+    """The configured costs, and what they come to in a week."""
+
+    miss: float
+    false_flag: float
+    unit: str
+    cheap_below: float
+    weekly: Estimate
+    of_misses: float
+    of_false_flags: float
+
+
+@dataclass(frozen=True)
+class CheapestThreshold(Contrast):
+    threshold: float
+    inquiries_a_week: float
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    threshold: float
+    precision: float
+    recall: float
+
+
+@dataclass(frozen=True)
+class ScoreBand:
+    predicted: float
+    observed: float
+    labels: int
+
+
+@dataclass(frozen=True)
+class ScoreQuality:
+    curve: list[CurvePoint]
+    calibration: list[ScoreBand]
+    brier: float
+    cheapest: CheapestThreshold | None
+
+
+@dataclass(frozen=True)
+class Segment:
+    value: str | None
+    labelled: int
+    recall: Estimate
+
+
+def prices(config: Config) -> Prices | None:
+    return (config.costs.miss, config.costs.false_flag) if config.costs else None
+
+
+def weekly_cost(snapshot: Snapshot, headline: Headline) -> WeeklyCost | None:
+    costs, weeks = snapshot.config.costs, len(headline.weeks)
+    errors = headline.figures.estimated if headline.figures else None
+    if not costs or not errors:
+        return None
+    total = differences.total_cost(snapshot.pooled(headline.weeks), (costs.miss, costs.false_flag))
+    return WeeklyCost(
+        **costs.model_dump(),
+        weekly=total.per(weeks),
+        of_misses=costs.miss * errors.fn / weeks,
+        of_false_flags=costs.false_flag * errors.fp / weeks,
+    )
+
+
+def direction(config: Config, headline: Headline) -> str:
+    """Which way to push the model."""
+    if headline.focus == "accuracy":
+        return _(
+            "Both errors are cheap, so no change is pressing. An occasional spot check will do."
+        )
+    if headline.focus == "precision":
+        return _(
+            "False flags are the expensive error: have the AI flag only clear cases, and hand the "
+            "ones it is unsure of to a person."
+        )
+    push = _("Misses are the expensive error: have the AI escalate unclear cases.")
+    if not config.costs or not config.costs.false_flag:
+        return push
+    return f"{push} " + _(
+        "At your costs, flagging pays once an inquiry has a 1 in {odds} chance of being {costly}.",
+        odds=f"{1 + config.costs.miss / config.costs.false_flag:,.0f}",
+        costly=config.classes.costly,
+    )
+
+
+def score_quality(snapshot: Snapshot, weeks: Collection[Week]) -> ScoreQuality | None:
+    """The curves and the cheapest threshold, given enough scored and costly items on one scale."""
+    config, weighted = snapshot.config, snapshot.weighted(weeks)
+    scored = weighted.drop_nulls("score")
+    is_shrunken = snapshot.weeks.filter(HAS_SHRUNKEN_SCORES, pl.col("week").is_in(weeks)).height
+    if is_shrunken or scored.height < 0.9 * weighted.height or not _is_enough(scored):
+        return None
+    cheapest = None
+    if costs := prices(config):
+        threshold = curves.cheapest_threshold(scored, miss=costs[0], false_flag=costs[1])
+        flags = curves.flags_at_cheapest(scored, miss=costs[0], false_flag=costs[1])
+        moved = weighted.join(
+            scored.select(*ITEM, second_flags=flags), on=ITEM, how="left", maintain_order="left"
+        ).with_columns(
+            pl.col("second_flags").fill_null(pl.col("is_flagged")), first_flags="is_flagged"
+        )
+        lowest, highest = config.source.score_range
+        cheapest = CheapestThreshold(
+            **vars(differences.paired(moved, costs)),
+            threshold=lowest + threshold * (highest - lowest),
+            inquiries_a_week=float(weighted["weight"].sum()) / len(weeks),
+        )
+    points = curves.sweep(scored).select("threshold", "precision", "recall").rows()
+    return ScoreQuality(
+        curve=[CurvePoint(*point) for point in points],
+        calibration=[ScoreBand(*band) for band in curves.calibration(scored).rows()],
+        brier=curves.brier(scored),
+        cheapest=cheapest,
+    )
+
+
+def recall_by_segment(snapshot: Snapshot, weeks: Collection[Week]) -> dict[str, list[Segment]]:
+    """Recall by model version and by each configured segment, largest groups first."""
+    columns = snapshot.config.source.columns
+    groups = {"model_version": pl.col("model_version")} if columns.model_version else {}
+    fields = pl.col("segments").str.json_decode(
+        pl.Struct(dict.fromkeys(columns.segments, pl.String))
+    )
+    groups |= {name: fields.struct.field(name) for name in columns.segments}
+    items = snapshot.answered.filter(pl.col("week").is_in(weeks)).join(
+        snapshot.weighted(weeks).select(*ITEM, "weight"), on=ITEM, how="left", maintain_order="left"
+    )
+    found = {}
+    for name, key in groups.items():
+        parts = items.with_columns(group=key).partition_by("group")
+        parts.sort(key=lambda part: -part["weight"].sum())
+        found[name] = [_segment(snapshot, part) for part in parts[:_MOST_GROUPS]]
+    return found
+
+
+def _segment(snapshot: Snapshot, items: pl.DataFrame) -> Segment:
+    labelled, recall = items.drop_nulls("label"), Estimate(reason="too few labels")
+    if _is_enough(labelled):
+        recall = estimate(snapshot.pooled_segment(items)).metrics["recall"]
+    return Segment(items["group"][0], labelled.height, recall)
+
+
+def _is_enough(labelled: pl.DataFrame) -> bool:
+    costly, unflagged = labelled["is_costly"].sum(), (~labelled["is_flagged"]).sum()
+    return bool(costly >= _FEWEST_COSTLY and unflagged >= _FEWEST_UNFLAGGED)

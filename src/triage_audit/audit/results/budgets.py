@@ -1,0 +1,53 @@
+"""What a label budget buys, from an audit's own history or from a fully labelled file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from triage_audit.audit.state.alarm_history import AlarmHistory
+from triage_audit.audit.state.snapshot import Snapshot
+from triage_audit.errors import AuditError
+from triage_audit.files.numbers import numbers
+from triage_audit.files.tables import as_text, column, read_table
+from triage_audit.metrics.simulation import outlook
+from triage_audit.metrics.simulation.outlook import Outlook, Question
+from triage_audit.names import find_column, value_key
+from triage_audit.ranking.risk import population_of
+
+
+def of_audit(snapshot: Snapshot, question: Question, per_week: int | None) -> Outlook:
+    """From the baseline's weeks, or as many of them as there are."""
+    tallies = [snapshot.tallies[week] for week in AlarmHistory(snapshot).current.baseline]
+    if not tallies:
+        raise AuditError("No week of the baseline is labelled yet. Label one, or give a FILE.")
+    question = replace(question, method=snapshot.config.review.sampling)
+    return outlook.from_history(tallies, question, inquiries=per_week)
+
+
+def of_file(
+    path: Path, columns: dict[str, str | None], costly: str, question: Question, per_week: int
+) -> Outlook:
+    """`columns` names the predicted, actual, text and score columns; the last two may be None."""
+    table = read_table(path, [name for name in columns.values() if name])
+    found = {
+        role: column(table.columns, name, path.name) if name else find_column(role, table.columns)
+        for role, name in columns.items()
+    }
+
+    def is_costly(role: str) -> pl.Expr:
+        cells = table.select(as_text(table, found[role] or role)).to_series()
+        spellings = [it for it in cells.drop_nulls().unique() if value_key(it) == value_key(costly)]
+        return pl.lit(cells).is_in(spellings)
+
+    labelled = table.select(
+        text=as_text(table, found["text"]) if found["text"] else pl.lit(None, pl.String),
+        flagged=is_costly("predicted").fill_null(False),
+        score=numbers(table, found["score"]).fill_nan(None)
+        if found["score"]
+        else pl.lit(None, pl.Float64),
+        costly=is_costly("actual"),
+    ).drop_nulls("costly")
+    if not labelled["costly"].any():
+        raise AuditError(f"No row of {path.name} is labelled {costly!r}.")
+    return outlook.from_population(population_of(labelled), question, inquiries=per_week)

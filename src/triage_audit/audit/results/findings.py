@@ -1,0 +1,201 @@
+"""Everything that the report says. It holds ids but no customer text."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+
+from triage_audit.audit.results import advice, marks, sentences
+from triage_audit.audit.results.advice import ScoreQuality, Segment, WeeklyCost
+from triage_audit.audit.results.figures import Figures, figures_of
+from triage_audit.audit.results.marks import Mark
+from triage_audit.audit.results.overlap import Overlap, OverlapResult
+from triage_audit.audit.results.status import Status, status_of
+from triage_audit.audit.results.watchfulness import State, Watcher
+from triage_audit.audit.state.alarm_history import AlarmHistory
+from triage_audit.audit.state.snapshot import Snapshot
+from triage_audit.metrics.measurement.estimates import estimate
+from triage_audit.metrics.measurement.intervals import Estimate
+from triage_audit.metrics.measurement.tally import FLAGGED, Tally, table_shape
+from triage_audit.metrics.raters.agreement import Agreement
+from triage_audit.metrics.raters.resolution import ITEM
+from triage_audit.weeks import END, BatchId, Week
+
+
+@dataclass(frozen=True)
+class WeekResult(Figures):
+    week: Week
+    inquiries: int
+    flagged: int
+    model_version: str | None
+    sampled: int
+    labelled: int
+    skipped: int
+    unknown: int
+    conflicts: int
+    state: State
+    provisional: bool
+    alarm: bool
+    evidence: float | None
+    floor: float | None
+    doubted: bool
+    odd: bool
+    agreement: Agreement | None
+    problems: list[str]
+    accepted: bool
+    blemishes: list[str]
+
+
+@dataclass(frozen=True)
+class Pooled(Figures):
+    weeks: list[Week]
+
+
+@dataclass(frozen=True)
+class BaselineRecall:
+    weeks: list[Week]
+    recall: Estimate
+
+
+@dataclass(frozen=True)
+class Miss:
+    batch: BatchId
+    id: str
+    kind: str
+    verdict: str | None
+    score: float | None
+    created_at: str
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What was in force during a stretch of weeks."""
+
+    weeks: list[Week]
+    classes: list[str]
+    costly: str
+    guideline: str
+    costs: dict[str, float | str] | None
+    sampling: str
+
+
+@dataclass(frozen=True)
+class Findings(Status):
+    name: str
+    classes: list[str]
+    hidden_batches: list[BatchId]
+    weeks: list[WeekResult]
+    pooled: Pooled
+    baseline: BaselineRecall | None
+    changes: list[Mark]
+    costs: WeeklyCost | None
+    advice: str
+    scores: ScoreQuality | None
+    recall_by: dict[str, list[Segment]]
+    misses: list[Miss]
+    agreement: OverlapResult | None
+    calibration_rounds: dict[BatchId, OverlapResult | None]
+    definitions: list[Definition]
+
+
+def findings_of(
+    snapshot: Snapshot, first: Week | None = None, last: Week | None = None
+) -> Findings:
+    history, config = AlarmHistory(snapshot), snapshot.config
+    weeks, watcher = snapshot.weeks_between(first, last), Watcher(history)
+    batches = snapshot.batches.filter(pl.col("week").is_in(weeks) | pl.col("week").is_null())
+    status, pooled, overlap = (
+        status_of(history, weeks, last),
+        snapshot.poolable(weeks),
+        Overlap(snapshot),
+    )
+    return Findings(
+        **vars(status),
+        name=config.name,
+        classes=config.classes.ordered,
+        hidden_batches=sorted(snapshot.hidden),
+        weeks=[_week(history, week, watcher.of_week(week), overlap) for week in weeks],
+        pooled=Pooled(**vars(_figures(snapshot, pooled)), weeks=pooled),
+        baseline=_baseline(history, last),
+        changes=[mark for mark in marks.every_mark(history) if mark.week in weeks],
+        costs=advice.weekly_cost(snapshot, status.headline),
+        advice=advice.direction(config, status.headline),
+        scores=advice.score_quality(snapshot, status.headline.weeks),
+        recall_by=advice.recall_by_segment(snapshot, pooled),
+        misses=_misses(snapshot, batches),
+        agreement=overlap.result(batches.filter(kind="weekly")["batch"].to_list()),
+        calibration_rounds={
+            name: overlap.result([name]) for name in batches.filter(kind="calibration")["batch"]
+        },
+        definitions=_definitions(batches),
+    )
+
+
+def _figures(snapshot: Snapshot, weeks: Collection[Week]) -> Figures:
+    classes = snapshot.config.classes.ordered
+    counts = np.zeros((1, *table_shape(classes)))
+    nothing = Tally.of(np.array([FLAGGED]), np.array([[0.0, 1.0]]), np.ones(1), counts)
+    return figures_of(estimate(snapshot.pooled(weeks) if weeks else nothing), classes)
+
+
+def _week(history: AlarmHistory, week: Week, state: State, overlap: Overlap) -> WeekResult:
+    snapshot, alarm = history.snapshot, history.alarm(week)
+    [pulled] = snapshot.weeks.filter(week=week).to_dicts()
+    batch = next(snapshot.series.filter(week=week).iter_rows(named=True), {})
+    has_labels = batch.get("labelled", 0) > 0
+    counts = ("sampled", "labelled", "skipped", "unknown", "conflicts")
+    return WeekResult(
+        **vars(_figures(snapshot, [week] if has_labels else [])),
+        **{name: pulled[name] for name in ("week", "inquiries", "flagged", "model_version")},
+        **{name: batch.get(name, 0) for name in counts},
+        state=state,
+        provisional=batch.get("is_provisional", False),
+        alarm=alarm.is_raised,
+        evidence=alarm.evidence if week in snapshot.judged else None,
+        floor=alarm.floor,
+        doubted=history.attentiveness.trust(week) == "doubted",
+        odd=week in history.current.odd_weeks,
+        agreement=overlap.agreement([week], by_pair=False) if has_labels else None,
+        problems=pulled["problems"],
+        accepted=pulled["is_accepted"],
+        blemishes=sentences.blemishes(pulled),
+    )
+
+
+def _baseline(history: AlarmHistory, last: Week | None) -> BaselineRecall | None:
+    alarm = history.alarm(last or END)
+    weeks = history.snapshot.poolable(alarm.baseline)
+    if not weeks or not (alarm.baseline_stands or alarm.below == "baseline"):
+        return None
+    return BaselineRecall(weeks, _figures(history.snapshot, weeks).recall)
+
+
+def _misses(snapshot: Snapshot, batches: pl.DataFrame) -> list[Miss]:
+    template = snapshot.config.report.ticket_url
+    misses = (
+        snapshot.quotable.filter("is_miss", "is_settled")
+        .join(batches.select("batch", "kind"), on="batch")
+        .sort("created_at", "id", "batch", descending=True)
+        .unique("id", keep="first", maintain_order=True)
+    )
+    return [
+        Miss(
+            **{name: miss[name] for name in (*ITEM, "kind", "verdict", "score")},
+            created_at=miss["created_at"].astimezone(snapshot.config.zone).isoformat(),
+            url=template and template.replace("{id}", quote(miss["id"], safe="")),
+        )
+        for miss in misses.iter_rows(named=True)
+    ]
+
+
+def _definitions(batches: pl.DataFrame) -> list[Definition]:
+    weekly = batches.filter(kind="weekly").sort("week").select("definition", "week").rows()
+    return [
+        Definition(weeks=[week for _, week in rows], **json.loads(definition))
+        for definition, rows in groupby(weekly, key=lambda row: row[0])
+    ]

@@ -1,0 +1,208 @@
+"""The audit at one moment: the stored facts with their labels resolved. It does no I/O."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from triage_audit.audit.state.topics import IS_ABOUT_HEALTH
+from triage_audit.config.schema import Config
+from triage_audit.errors import AuditError, suggest
+from triage_audit.metrics.measurement.tally import Tally, pool, poolable, tally_weeks
+from triage_audit.metrics.raters.resolution import FOLLOW_UPS, ITEM, Resolved, resolve
+from triage_audit.names import find_value
+from triage_audit.store.rows import Records
+from triage_audit.weeks import BatchId, Week, span
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Its frames have their table's columns, and those declared in `raters.resolution`."""
+
+    config: Config
+    now: datetime
+    records: Records
+    scope: BatchId | None = None
+    """The one batch that was read, if not all were."""
+    hidden: frozenset[BatchId] = frozenset()
+    """The batches that `without` took the labels and verdicts from."""
+    withheld: frozenset[str] = frozenset()
+    """The inquiries that must not be quoted or named."""
+
+    def without(self, batches: Collection[BatchId], ids: Collection[str]) -> Self:
+        """As if nobody had touched `batches`, and with `ids` withheld from the others.
+
+        Nothing computed from the result can depend on what those batches hold.
+        """
+        if not batches:
+            return self
+        is_shown, stored = ~pl.col("batch").is_in(batches), self.records
+        secret = pl.col("verdict", "score", "stratum", "is_flagged")
+        records = replace(
+            stored,
+            assignments=stored.assignments.filter(is_shown),
+            label_events=stored.label_events.filter(is_shown),
+            items=stored.items.with_columns(pl.when(is_shown).then(secret)),
+            outbox=stored.outbox.filter(IS_ABOUT_HEALTH),  # any other alert may speak of labels
+        )
+        return replace(self, records=records, hidden=frozenset(batches), withheld=frozenset(ids))
+
+    @cached_property
+    def _resolved(self) -> Resolved:
+        stored, costly = self.records, pl.lit(self.config.classes.costly)
+        batches = stored.batches.with_columns(costly=costly)
+        return resolve(batches, stored.items, stored.assignments, stored.label_events, self.now)
+
+    @cached_property
+    def batches(self) -> pl.DataFrame:
+        is_hidden = pl.col("batch").is_in(self.hidden)
+        is_closed = pl.when(is_hidden).then(pl.col("deadline_at") <= self.now)
+        return self._resolved.batches.with_columns(
+            is_closed=is_closed.otherwise("is_closed"),
+            is_provisional=is_hidden | pl.col("is_provisional"),
+        )
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        return self._resolved.items.filter(~pl.col("is_check"))
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        return self._resolved.items.filter("is_check")
+
+    @property
+    def items_and_checks(self) -> pl.DataFrame:
+        return self._resolved.items
+
+    @cached_property
+    def quotable(self) -> pl.DataFrame:
+        """The items that may be listed one by one."""
+        return self.items.filter(
+            ~pl.col("batch").is_in(self.hidden), ~pl.col("id").is_in(self.withheld)
+        )
+
+    @property
+    def answers(self) -> pl.DataFrame:
+        return self._resolved.answers
+
+    @property
+    def weeks(self) -> pl.DataFrame:
+        return self.records.weeks
+
+    @property
+    def alerts(self) -> pl.DataFrame:
+        return self.records.outbox
+
+    @cached_property
+    def series(self) -> pl.DataFrame:
+        """The batch that speaks for each week: the drawn or imported one with more labels."""
+        return (
+            self.batches.filter(pl.col("kind").is_in(["weekly", "imported"]))
+            .sort("week", "labelled", "kind")
+            .unique("week", keep="last", maintain_order=True)
+        )
+
+    @cached_property
+    def answered(self) -> pl.DataFrame:
+        """The series' items that have a final label or an unknown one, each with its week."""
+        return self.items.filter(pl.col("label").is_not_null() | pl.col("is_unknown")).join(
+            self.series.select("batch", "week"), on="batch", maintain_order="left"
+        )
+
+    @cached_property
+    def tallies(self) -> dict[Week, Tally]:
+        """Every week of the series, labelled or not, in calendar order."""
+        return self._tally(self.answered)
+
+    def _tally(self, items: pl.DataFrame) -> dict[Week, Tally]:
+        strata = self.records.strata.join(self.series.select("batch", "week"), on="batch")
+        columns = items.select("week", "stratum", "verdict", "label")
+        tallies = tally_weeks(strata, columns, self.config.classes.ordered)
+        return {Week(BatchId(week)): tally for week, tally in tallies.items()}
+
+    def poolable(self, weeks: Collection[Week]) -> list[Week]:
+        """Those of `weeks` that have labels, and that their pooled figures draw on."""
+        asked = set(weeks)
+        names = [week for week, it in self.tallies.items() if week in asked and it.labelled.any()]
+        return [names[index] for index in poolable([self.tallies[week] for week in names])]
+
+    def pooled(self, weeks: Collection[Week]) -> Tally:
+        return pool([self.tallies[week] for week in sorted(weeks)])
+
+    def pooled_segment(self, items: pl.DataFrame) -> Tally:
+        """Some of `answered`, as a segment of the weeks that they come from."""
+        own, segments = self._tally(items), []
+        for week in items["week"].unique().sort():
+            outside = self.tallies[week].labelled - own[week].labelled
+            segments.append(replace(own[week], outside=outside))
+        return pool(segments)
+
+    def weighted(self, weeks: Collection[Week]) -> pl.DataFrame:
+        """The labelled items of `weeks`, each with the weight it has in their pooled figures."""
+        usable = self.poolable(weeks)
+        items = self.answered.drop_nulls("label").filter(pl.col("week").is_in(list(weeks)))
+        is_usable = pl.col("week").is_in(usable)
+        strata = items.filter(is_usable).select("week", "stratum").unique().sort("week", "stratum")
+        weights = self.pooled(usable).with_gaps_filled().weight if usable else np.zeros(0)
+        strata = strata.with_columns(weight=weights[weights > 0])
+        return items.join(
+            strata, on=["week", "stratum"], how="left", maintain_order="left"
+        ).with_columns(pl.col("weight").fill_null(0))
+
+    @cached_property
+    def judged(self) -> list[Week]:
+        """The labelled weeks that are not provisional: all that baseline and alarm ever see."""
+        return self.series.filter(~pl.col("is_provisional"), pl.col("labelled") > 0)[
+            "week"
+        ].to_list()
+
+    @cached_property
+    def spot_checks(self) -> list[BatchId]:
+        """Those that have labels, oldest first."""
+        labelled = self.batches.filter(pl.col("labelled") > 0, kind="spot_check")
+        return labelled.sort("drawn_at")["batch"].to_list()
+
+    def reviewer(self, name: str) -> str:
+        """A configured reviewer, or a former one who still has items."""
+        known = [*self.config.review.reviewers, *self.answers["reviewer"].unique().sort()]
+        if found := find_value(name, known):
+            return found
+        raise AuditError(
+            f"{name!r} is not among review.reviewers. {suggest(name, dict.fromkeys(known))}"
+        )
+
+    def queue(self, reviewer: str) -> pl.DataFrame:
+        """A reviewer's assignments in the order to do them: the latest week first.
+
+        Tokens are random, so their order tells nothing about an item.
+        """
+        batches = self.batches.select("batch", "week", "kind")
+        return (
+            self.answers.filter(pl.col("withdrawn_at").is_null(), reviewer=reviewer)
+            .join(batches, on="batch")
+            .sort(
+                ["week", "batch", pl.col("purpose").is_in(FOLLOW_UPS), "token"],
+                descending=[True, True, False, False],
+            )
+        )
+
+    def with_opinions(self, items: pl.DataFrame) -> pl.DataFrame:
+        """Add `labels` and `notes`, without names or order: either would mark a second look."""
+        opinions = self.answers.group_by(ITEM).agg(
+            labels=pl.col("label").drop_nulls().sort(), notes=pl.col("note").drop_nulls().sort()
+        )
+        return items.join(opinions, on=ITEM).sort("batch", "token", descending=[True, False])
+
+    def weeks_between(self, first: Week | None, last: Week | None) -> list[Week]:
+        if first and last and first > last:
+            raise AuditError(f"{first} comes after {last}. Give the earlier week first.")
+        pulled = self.weeks["week"].to_list()
+        asked = [week for week in pulled if (first or week) <= week <= (last or week)]
+        if not asked and (first or last):
+            held = f"It has {span(pulled)}." if pulled else "No week has been drawn yet."
+            raise AuditError(f"The audit has no such weeks. {held}")
+        return asked

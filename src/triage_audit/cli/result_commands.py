@@ -1,0 +1,145 @@
+"""The commands that read an audit's results."""
+
+from pathlib import Path
+
+import click
+
+from triage_audit.api import AuditResults
+from triage_audit.audit.results import budgets
+from triage_audit.audit.results.comparison import Comparer
+from triage_audit.audit.results.findings import findings_of
+from triage_audit.audit.results.status import status_now
+from triage_audit.audit.state.opened_audit import Audit
+from triage_audit.cli.audit_option import with_audit
+from triage_audit.cli.options import FILE, count, json_option, print_json, week_range
+from triage_audit.errors import AuditError
+from triage_audit.files.exports import write_table
+from triage_audit.files.saving import save
+from triage_audit.metrics.simulation.outlook import BUDGETS, Question
+from triage_audit.report import pages, terminal
+from triage_audit.weeks import Week
+
+
+@click.command()
+@json_option
+@with_audit
+def status(audit: Audit, as_json: bool) -> None:
+    found = status_now(audit.snapshot())
+    if as_json:
+        print_json(found)
+    else:
+        terminal.show_status(found)
+
+
+@click.command()
+@week_range
+@json_option
+@click.option("--output", "-o", type=FILE, help="The default is report.html beside the config.")
+@with_audit
+def report(
+    audit: Audit, first: Week | None, last: Week | None, as_json: bool, output: Path | None
+) -> None:
+    found = findings_of(audit.snapshot(), first, last)
+    if as_json:
+        print_json(found)
+        return
+    name = "report.html" if audit.path.stem == "audit" else f"{audit.path.stem}-report.html"
+    output = output or audit.folder / name
+    _protect(audit, output)
+    save(output, pages.audit_report(audit, found).encode())
+    terminal.show_findings(found)
+    click.echo(f"\nWrote {output}")
+
+
+@click.command()
+@click.argument("versions", metavar="[VERSION VERSION]", nargs=-1)
+@click.option(
+    "--change", metavar="NOTE|WEEK", help="Before and after a recorded change, or a week."
+)
+@click.option(
+    "--candidate", type=FILE, help="A file of id and verdict, from another prompt or model."
+)
+@week_range
+@json_option
+@with_audit
+def compare(
+    audit: Audit,
+    versions: tuple[str, ...],
+    change: str | None,
+    candidate: Path | None,
+    first: Week | None,
+    last: Week | None,
+    as_json: bool,
+) -> None:
+    if len(versions) not in (0, 2) or sum(map(bool, (versions, change, candidate))) > 1:
+        raise click.UsageError("Give two versions, or --change, or --candidate.")
+    comparer = Comparer(audit.snapshot(), first, last)
+    if candidate:
+        found = comparer.candidate(candidate)
+    else:
+        found = comparer.change(change) if change else comparer.versions(versions)
+    if as_json:
+        print_json(found)
+    else:
+        terminal.show_comparison(found)
+
+
+@click.command()
+@click.argument("table", type=click.Choice(["labels", "metrics", "weeks"]))
+@click.argument("file", type=FILE)
+@week_range
+@with_audit
+def dump(audit: Audit, table: str, file: Path, first: Week | None, last: Week | None) -> None:
+    _protect(audit, file)
+    frame = getattr(AuditResults(audit.path, first=first, last=last), table)()
+    write_table(file, frame, prose=["text"])
+    click.echo(f"Wrote {count(frame.height, 'row')} to {file}.")
+
+
+@click.command()
+@click.argument("file", type=FILE, required=False)
+@click.option("--predicted", default="verdict", show_default=True, metavar="COL")
+@click.option("--actual", default="label", show_default=True, metavar="COL")
+@click.option("--text", metavar="COL", help="The default is text, if there is one.")
+@click.option("--score", metavar="COL", help="The default is score, if there is one.")
+@click.option("--costly", metavar="CLASS", help="With FILE: the class that must not be missed.")
+@click.option("--per-week", type=click.IntRange(1), help="Inquiries a week; needed with FILE.")
+@click.option(
+    "--labels", type=click.IntRange(10, 2000), multiple=True, help="Default: 25, 50, 100, 200."
+)
+@click.option(
+    "--drop",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.2,
+    show_default=True,
+    help="The fall in recall to detect.",
+)
+@json_option
+@click.pass_obj
+def simulate(
+    config: Path,
+    /,
+    file: Path | None,
+    costly: str | None,
+    per_week: int | None,
+    labels: tuple[int, ...],
+    drop: float,
+    as_json: bool,
+    **columns: str | None,
+) -> None:
+    question = Question(sorted(set(labels)) or BUDGETS, drop)
+    if not file:
+        outlook = budgets.of_audit(Audit.open(config).snapshot(), question, per_week)
+    elif costly and per_week:
+        outlook = budgets.of_file(file, columns, costly, question, per_week)
+    else:
+        raise click.UsageError("With a FILE, give --costly and --per-week.")
+    if as_json:
+        print_json(outlook)
+    else:
+        terminal.show_outlook(outlook)
+
+
+def _protect(audit: Audit, output: Path) -> None:
+    if output.is_file() and audit.depends_on(output):
+        raise AuditError(f"{output} is the audit's source, config or store. Choose another name.")

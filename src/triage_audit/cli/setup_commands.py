@@ -1,0 +1,89 @@
+"""Writing a first config."""
+
+import sys
+from pathlib import Path
+
+import click
+import tzlocal
+
+from triage_audit.config import loading, writing
+from triage_audit.errors import AuditError
+from triage_audit.files.saving import save
+from triage_audit.warehouse.proposal import propose
+
+_MISSES = click.FloatRange(0, 100, min_open=True, max_open=True)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--table", help="The table, in a database.")
+@click.option("--query", help="A query, instead of a table.")
+@click.option("--costly", help="The class that must not be missed.")
+@click.option("--tolerable-misses", type=_MISSES, help="Out of 100; sets the floor without asking.")
+@click.option("--timezone", help="Such as Asia/Seoul. The default is this machine's.")
+@click.option("--force", is_flag=True, help="Replace an existing config.")
+@click.pass_obj
+def init(
+    path: Path,
+    source: str,
+    table: str | None,
+    query: str | None,
+    costly: str | None,
+    tolerable_misses: float | None,
+    timezone: str | None,
+    force: bool,
+) -> None:
+    if path.exists() and not force:
+        raise AuditError(f"{path} exists. Edit it, or replace it with --force.")
+    found = propose(source, table, query, costly)
+    roles = {
+        "id": found.id,
+        "time": found.time,
+        "text": " + ".join(found.text),
+        "verdict": found.verdict,
+    }
+    click.echo("Proposed columns:")
+    for role, name in (roles | found.optional).items():
+        click.echo(f"  {role:<14}{name}")
+    seen = ", ".join(f"{name} ({rows:,})" for name, rows in found.classes.items())
+    click.echo(f"Classes: {seen}. The costly one: {found.costly}.")
+    click.echo(
+        f"\nCheck that {found.verdict!r} is the model's original verdict. If agents overwrite it, "
+        "misses vanish and recall looks perfect."
+        + (f" Other candidates: {', '.join(found.rivals)}." if found.rivals else "")
+    )
+    misses = tolerable_misses or _ask_misses(found.costly)
+    url = writing.portable(source, path)
+    text = writing.render(
+        proposal=found,
+        url=url,
+        table=table,
+        query=query,
+        timezone=timezone or tzlocal.get_localzone_name() or "UTC",
+        language="ko" if found.is_korean else "en",
+        floor=misses and round(1 - misses / 100, 4),
+    )
+    loading.parse(text, "The proposed config")
+    save(path, text.encode(), is_private=False)
+    click.echo(f"\nWrote {path}. Read it, then: triage-audit run")
+    if writing.PASSWORD in url:
+        click.echo(f"The password is not in it: set {writing.PASSWORD} in the environment.")
+
+
+def _ask_misses(costly: str) -> float | None:
+    question = (
+        f"\nOut of 100 {costly} inquiries, how many misses can you tolerate? (Enter for no floor)"
+    )
+    try:
+        answer: float | None = click.prompt(
+            question,
+            default="",
+            show_default=False,
+            value_proc=lambda typed: _MISSES(typed.strip(" %")) if typed.strip() else None,
+        )
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        click.echo("\nNo answer, so no floor is set; --tolerable-misses sets one.")
+        return None
+    return answer

@@ -1,0 +1,1 @@
+"""How likely an inquiry that was not flagged is a miss. A ranking only steers labels."""

@@ -1,0 +1,255 @@
+"""Everything that is asked of the store, or done to it. Times go in and come out as UTC."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from triage_audit import sql
+from triage_audit.store.rows import Change, Decision, Floor, FormerBaseline, NewBaseline, Records
+from triage_audit.weeks import BatchId, Week
+
+Row = Mapping[str, object]
+_OF_BATCH = "where $1 is null or batch = $1"
+_AMONG = "in (select unnest(cast($1 as text[])))"
+_ERASED = "id in (select id from erasures)"
+
+
+class Statements:
+    """The statements of one transaction. Where `batch` may be None, that means every batch."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def records(self, batch: BatchId | None = None) -> Records:
+        """For one batch, the weeks, alerts and decisions are left empty, which is quicker."""
+        return Records(
+            batches=self.batches(batch),
+            strata=self._query(f"from strata {_OF_BATCH} order by batch, stratum", batch),
+            items=self.items(batch),
+            assignments=self.assignments(batch),
+            label_events=self.label_events(batch),
+            reveals=self.reveals(batch),
+            links=self.links(),
+            weeks=pl.DataFrame() if batch else self.weeks(),
+            outbox=pl.DataFrame() if batch else self.alerts(),
+            decisions=[] if batch else self.decisions(),
+        )
+
+    # The audit and its weeks
+
+    def settings(self) -> dict[str, Any]:
+        """code, seed, timezone and classes; empty before the first change."""
+        return next(self._query("from audit").iter_rows(named=True), {})
+
+    def replace_settings(self, settings: Row) -> None:
+        self._execute("delete from audit")
+        self._append("audit", [settings])
+
+    def weeks(self) -> pl.DataFrame:
+        return self._query("from weeks order by week")
+
+    def replace_week(self, row: Row) -> None:
+        self._execute("delete from weeks where week = $1", row["week"])
+        self._append("weeks", [row])
+
+    def forget_empty_weeks(self, after: Week) -> None:
+        self._execute("delete from weeks where source_rows = 0 and week > $1", after)
+
+    def recount(self, week: Week, source_rows: int) -> None:
+        update = "update weeks set late_rows = greatest($2 - source_rows, 0) where week = $1"
+        self._execute(update, week, source_rows)
+
+    def add_inquiries(self, rows: pl.DataFrame) -> None:
+        self._append("inquiries", rows)
+
+    def weeks_with_inquiries(self) -> list[Week]:
+        return self._query("select distinct week from inquiries")["week"].to_list()
+
+    def verdicts(self, weeks: Sequence[Week]) -> pl.DataFrame:
+        select = f"select week, text, is_flagged as flagged from inquiries where week {_AMONG}"
+        return self._query(select, weeks)
+
+    def unreviewed(self) -> pl.DataFrame:
+        return self._query(sql.read("store/unreviewed"))
+
+    # Batches and labels
+
+    def batches(self, batch: BatchId | None = None) -> pl.DataFrame:
+        return self._query(f"from batches {_OF_BATCH} order by batch", batch)
+
+    def has_batch(self, batch: BatchId) -> bool:
+        return not self.batches(batch).is_empty()
+
+    def add_batch(self, row: Row) -> None:
+        self._append("batches", [row])
+
+    def forget_draw(self, week: Week) -> None:
+        for table in ("assignments", "items", "strata", "batches"):
+            self._execute(f"delete from {table} where batch = $1", week)
+        self._execute("delete from inquiries where week = $1", week)
+
+    def replace_strata(self, batch: BatchId, strata: pl.DataFrame) -> None:
+        self._execute("delete from strata where batch = $1", batch)
+        self._append("strata", strata.with_columns(batch=pl.lit(batch)))
+
+    def items(self, batch: BatchId | None = None) -> pl.DataFrame:
+        columns = "* exclude (text), text is not null as has_text"
+        return self._query(f"select {columns} from items {_OF_BATCH} order by batch, id", batch)
+
+    def add_items(self, rows: pl.DataFrame) -> None:
+        self._append("items", rows)
+
+    def texts(self, batches: pl.Series) -> pl.DataFrame:
+        select = f"select batch, id, text from items where batch {_AMONG}"
+        return self._query(select, batches.unique().to_list())
+
+    def inquiries_of(self, tokens: Sequence[str]) -> pl.DataFrame:
+        """The inquiries behind these items, unless their text is gone."""
+        columns = "id, created_at, text, verdict, is_flagged, score, model_version, segments"
+        select = f"select {columns} from items where token {_AMONG} and text is not null"
+        return self._query(select, tokens)
+
+    def batch_of(self, token: str) -> BatchId | None:
+        select = (
+            "select batch from (from assignments union all by name from items) where token = $1"
+        )
+        return next(iter(self._query(select, token)["batch"]), None)
+
+    def assignments(self, batch: BatchId | None = None) -> pl.DataFrame:
+        return self._query(f"from assignments {_OF_BATCH}", batch)
+
+    def add_assignments(self, rows: pl.DataFrame) -> None:
+        self._append("assignments", rows)
+
+    def withdraw(self, tokens: Sequence[str], at: datetime) -> None:
+        self._execute(f"update assignments set withdrawn_at = $2 where token {_AMONG}", tokens, at)
+
+    def label_events(self, batch: BatchId | None = None) -> pl.DataFrame:
+        return self._query(f"from label_events {_OF_BATCH}", batch)
+
+    def add_label_events(self, rows: pl.DataFrame | Sequence[Row]) -> None:
+        self._append("label_events", rows)
+
+    def reveals(self, batch: BatchId | None = None) -> pl.DataFrame:
+        select = "from reveals where $1 is null or id in (select id from items where batch = $1)"
+        return self._query(select, batch)
+
+    def add_reveals(self, rows: pl.DataFrame) -> None:
+        self._append("reveals", rows)
+
+    # Links, decisions and alerts
+
+    def links(self) -> pl.DataFrame:
+        return self._query("from links")
+
+    def add_link(self, digest: str, person: str, at: datetime) -> None:
+        self._append("links", [{"digest": digest, "person": person, "created_at": at}])
+
+    def revoke_links(self, person: str, at: datetime) -> None:
+        update = "update links set revoked_at = $2 where person = $1 and revoked_at is null"
+        self._execute(update, person, at)
+
+    def keep_links_of(self, people: Sequence[str]) -> None:
+        """The others' are deleted and not revoked, so a name that returns starts like a new one."""
+        self._execute(f"delete from links where person not {_AMONG}", people)
+
+    def decisions(self) -> list[Decision]:
+        rows = self._query("from decisions order by number")
+        return [_decision(row) for row in rows.iter_rows(named=True)]
+
+    def add_decision(self, decision: Floor | NewBaseline | Change, at: datetime) -> None:
+        row: Row
+        match decision:
+            case Floor(recall=recall):
+                row = {"kind": "floor", "floor": recall}
+            case NewBaseline(learns_from=week, note=note):
+                row = {"kind": "new_baseline", "weeks": [week], "note": note}
+            case Change(note=note):
+                row = {"kind": "change", "note": note}
+        self._append("decisions", [{**row, "first_week": decision.first_week, "recorded_at": at}])
+
+    def alerts(self) -> pl.DataFrame:
+        return self._query("from outbox order by number")
+
+    def last_state(self, topic: str) -> str | None:
+        select = "select state from outbox where topic = $1 order by number desc limit 1"
+        return next(iter(self._query(select, topic)["state"]), None)
+
+    def add_alert(self, row: Row) -> None:
+        self._append("outbox", [row])
+
+    def note_attempt(
+        self,
+        number: int,
+        sent_at: datetime | None,
+        retry_at: datetime | None,
+        refused_by: str | None,
+        error: str | None,
+    ) -> None:
+        columns = "sent_at = $2, retry_at = $3, refused_by = $4, error = $5"
+        update = f"update outbox set {columns} where number = $1"
+        self._execute(update, number, sent_at, retry_at, refused_by, error)
+
+    # Erasure
+
+    def erased_ids(self) -> pl.Series:
+        return self._query("select id from erasures")["id"]
+
+    def erase(self, ids: Collection[str], at: datetime) -> None:
+        """Notes go too, since a note may quote the inquiry."""
+        new = sorted(set(ids) - set(self.erased_ids()))
+        self._append("erasures", [{"id": id_, "erased_at": at} for id_ in new])
+        blank = "text = null, segments = '{}'"
+        self._execute(f"update inquiries set {blank} where {_ERASED}")
+        self._execute(
+            f"update items set {blank}, erased_at = coalesce(erased_at, $1) where {_ERASED}", at
+        )
+        self._execute(f"update label_events set note = null where {_ERASED}")
+
+    def ids_like(self, ids: Sequence[str]) -> list[str]:
+        """The stored ids that equal one of `ids` but for letter case."""
+        return self._query(sql.read("store/stored_ids"), ids)["id"].to_list()
+
+    def has_expired_text(self, before: datetime, now: datetime) -> bool:
+        return not self._query(sql.read("store/expired_texts"), before, now).is_empty()
+
+    def expire(self, before: datetime, now: datetime) -> None:
+        self._execute("delete from inquiries where created_at < $1", before)
+        self._execute(sql.read("store/expire_items"), before, now)
+        self._execute(sql.read("store/expire_notes"), before)
+
+    def _query(self, select: str, *parameters: object) -> pl.DataFrame:
+        rows = self.connection.sql(select, params=list(map(_naive, parameters)))
+        return pl.DataFrame(rows).with_columns(pl.selectors.datetime().dt.replace_time_zone("UTC"))
+
+    def _execute(self, statement: str, *parameters: object) -> None:
+        self.connection.execute(statement, list(map(_naive, parameters)))
+
+    def _append(self, table: str, rows: pl.DataFrame | Sequence[Row]) -> None:
+        if not len(rows):
+            return
+        frame = pl.DataFrame(rows, infer_schema_length=None).with_columns(
+            pl.selectors.datetime(time_zone="*").cast(pl.Datetime("us")),
+            pl.selectors.by_dtype(pl.Null).cast(pl.String),
+            pl.selectors.by_dtype(pl.List(pl.Null)).cast(pl.List(pl.String)),
+        )
+        self.connection.register("new_rows", frame)
+        self._execute(f"insert into {table} by name from new_rows")
+
+
+def _naive(value: object) -> object:
+    return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
+
+
+def _decision(row: dict[str, Any]) -> Decision:
+    match row["kind"]:
+        case "floor":
+            return Floor(row["first_week"], row["floor"])
+        case "new_baseline":
+            return NewBaseline(row["first_week"], row["weeks"][0], row["note"])
+        case "change":
+            return Change(row["first_week"], row["note"])
+    return FormerBaseline(row["first_week"], row["weeks"])
