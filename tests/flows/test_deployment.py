@@ -115,7 +115,7 @@ def test_a_scheduled_run_and_a_backfill_of_two_audits_side_by_side(site, deploy)
     assert "webhook-secret" not in (site.folder / "worker.log").read_text()
 
 
-def test_a_failed_run_and_a_killed_run_each_alert_once(prefect, site, deploy):
+def test_a_failed_run_and_a_killed_run_each_alert_once(site, deploy):
     desk, slack, flows = deploy("refunds")
     site.api.start(flows["backfill"], first="2024-W03", last="2024-W01")
     eventually(lambda: slack.saying("(backfill): 2024-W03 comes after"), "the failure's alert")

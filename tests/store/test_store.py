@@ -77,7 +77,7 @@ def test_a_restored_store_in_an_open_folder_is_private_too(history):
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 5000, 300_000])
-def test_a_damaged_store_is_named_and_left_alone(prefect, history, kept_bytes):
+def test_a_damaged_store_is_named_and_left_alone(history, kept_bytes):
     path = history.audit.store.path
     path.write_bytes(damaged := path.read_bytes()[:kept_bytes])
     assert "cannot be used" in history.refusal("run", "--week", "2024-W23")

@@ -17,6 +17,7 @@ from triage_audit.warehouse.conversion import as_inquiries, in_utc
 from triage_audit.warehouse.counts import Counts, summarise
 from triage_audit.warehouse.queries import Queries
 from triage_audit.warehouse.relation import Relation
+from triage_audit.warehouse.spool import Spool
 from triage_audit.weeks import Period
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class Pull:
     counts: dict[str, Counts]
     """Of every period asked for. Repeated ids are taken off only in the sampled ones."""
     undated: int = 0
-    spool: spool.Spool | None = None
+    spool: Spool | None = None
 
     def rows(self, period: str) -> pl.DataFrame:
         assert self.spool, "nothing was sampled"
