@@ -19,9 +19,12 @@ _QUANTILE = 0.1
 _EARLY_QUANTILE = 0.01
 """Stricter, since every length of a short baseline is one more chance to overrate recall."""
 _HOPEFUL_QUANTILE = 0.25
-_FEWER_FLAGS = 0.9
+"""Used in its place once the flagged share has fallen to `_FEWER_FLAGS` of what it was."""
+_FEWER_FLAGS = 0.85
 _UNSEEN_MISSES = 0.35
 """What the baseline allows for misses that its thinnest-sampled stratum may have hidden."""
+_FEW_MISSES, _UNSEEN_AMONG_FEW = 5, 0.6
+"""With so few misses found, nothing shows that the ranking leads to them, so it allows for more."""
 _TOLERANCE = 1.25
 """However precise the baseline, this many times its misses for each catch is not yet a drop."""
 _FEWEST_CATCHES = 10
@@ -38,9 +41,9 @@ class Level:
     hopeful: float = 0.0
     flagged_share: float = 0.0
 
-    def for_week(self, week: Flags) -> float:
-        """A short baseline vouches for little, unless the model now flags less than it did."""
-        return self.hopeful if week.share < _FEWER_FLAGS * self.flagged_share else self.recall
+    def given(self, flagged_share: float) -> float:
+        """A short baseline vouches for little, unless the model has since flagged clearly less."""
+        return self.hopeful if flagged_share < _FEWER_FLAGS * self.flagged_share else self.recall
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,9 @@ def _plausible_recalls(weeks: Sequence[Tally], draws: int = _DRAWS) -> Floats:
     labelled[np.bincount(merged, pooled.labelled) == 0] = 0
     costly = labelled * np.bincount(merged, weight * pooled.costly) / size
     prior = np.where(flagged | (labelled == 0), 0.5, 1e-9)
-    prior[np.argmax(size / np.maximum(labelled, 1) * (prior < 0.5))] += _UNSEEN_MISSES
+    thinnest = np.argmax(size / np.maximum(labelled, 1) * (prior < 0.5))
+    misses = pooled.costly @ ~pooled.flagged
+    prior[thinnest] += _UNSEEN_MISSES if misses >= _FEW_MISSES else _UNSEEN_AMONG_FEW
     rng = np.random.default_rng(0)
     totals = size * rng.beta(costly + prior, labelled - costly + 0.5, (draws, len(size)))
     return np.asarray(totals @ flagged / np.maximum(totals.sum(axis=1), 1e-12))

@@ -56,6 +56,7 @@ class Detector:
     def _start_over(self) -> None:
         self._opened: list[int] = []
         self._levels: list[Level] = []
+        self._shares: list[float] = []
         # Log winnings by reading of the unknown labels, bet and stake.
         self._won = self._best_week = np.zeros((2, 0, len(STAKES)))
         self._drop: _Drop | None = None
@@ -82,8 +83,10 @@ class Detector:
         """Open a bet against `level`, and settle every bet on `week`."""
         self._opened.append(index)
         self._levels.append(level)
-        flags = Flags.of(week)
-        recalls = np.array([it.for_week(flags) for it in self._levels])
+        self._shares.append(Flags.of(week).share)
+        # For each bet, the mean flagged share of the weeks since it opened.
+        since = np.cumsum(self._shares[::-1])[::-1] / np.arange(len(self._shares), 0, -1)
+        recalls = np.array([it.given(share) for it, share in zip(self._levels, since, strict=True)])
         best = log_payoffs(week.at_best(), earlier, recalls)
         worst = log_payoffs(week.at_worst(), earlier, recalls) if week.unknown.any() else best
         payoffs, fresh = np.stack([best, worst]), np.zeros((2, 1, len(STAKES)))

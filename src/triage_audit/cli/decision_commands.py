@@ -5,14 +5,15 @@ import click
 from triage_audit.audit.state import decisions, erasure
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.cli.audit_option import with_audit
+from triage_audit.cli.options import ISO_WEEK
 from triage_audit.errors import AuditError
 from triage_audit.store.rows import Change
-from triage_audit.weeks import WEEK, Week
+from triage_audit.weeks import Week
 
 
 @click.command("accept-baseline")
 @click.option(
-    "--from", "first", type=WEEK, help="The default is the week in which the drift began."
+    "--from", "first", type=ISO_WEEK, help="The default is the week in which the drift began."
 )
 @click.option("--note", help="Why, for the record.")
 @with_audit
@@ -24,7 +25,7 @@ def accept_baseline(audit: Audit, first: Week | None, note: str | None) -> None:
 
 
 @click.command()
-@click.argument("week", type=WEEK)
+@click.argument("week", type=ISO_WEEK)
 @click.argument("note")
 @with_audit
 def change(audit: Audit, week: Week, note: str) -> None:

@@ -14,9 +14,10 @@ import click
 from triage_audit import weeks
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.cli.audit_option import unattended, with_audit
+from triage_audit.cli.options import ISO_WEEK
 from triage_audit.demo import setup
 from triage_audit.flows.connection import prefect_api
-from triage_audit.weeks import WEEK, Week
+from triage_audit.weeks import Week
 
 _FLOWS = "triage_audit.flows.audits"
 
@@ -41,7 +42,9 @@ def demo(folder: Path, language: str) -> None:
 
 
 @click.command()
-@click.option("--week", type=WEEK, help="Such as 2026-W52. The default is the last finished week.")
+@click.option(
+    "--week", type=ISO_WEEK, help="Such as 2026-W52. The default is the last finished week."
+)
 @click.option("--accept", is_flag=True, help="Draw the week although its data fails the gate.")
 @click.option("--redraw", is_flag=True, help="Replace the week's batch, if it has no labels.")
 @click.pass_obj
@@ -54,8 +57,8 @@ def run(config: Path, week: Week | None, accept: bool, redraw: bool) -> None:
 
 
 @click.command()
-@click.argument("first", type=WEEK)
-@click.argument("last", type=WEEK)
+@click.argument("first", type=ISO_WEEK)
+@click.argument("last", type=ISO_WEEK)
 @click.option("--sample-size", type=click.IntRange(10, 10_000), help="Inquiries a week, this time.")
 @click.option("--dry-run", is_flag=True, help="Show the labelling workload, and store nothing.")
 @with_audit

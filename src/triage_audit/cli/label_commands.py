@@ -8,8 +8,8 @@ from triage_audit.audit.labels import follow_ups, recorder, spreadsheets
 from triage_audit.audit.labels.label_files import Chosen
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.cli.audit_option import with_audit
-from triage_audit.cli.options import FILE, count
-from triage_audit.weeks import WEEK, Week
+from triage_audit.cli.options import FILE, ISO_WEEK, count
+from triage_audit.weeks import Week
 
 _reviewer_option = click.option("--reviewer", "name", required=True, metavar="NAME")
 
@@ -17,7 +17,7 @@ _reviewer_option = click.option("--reviewer", "name", required=True, metavar="NA
 @click.command()
 @click.argument("file", type=FILE)
 @_reviewer_option
-@click.option("--week", type=WEEK, help="Only this week's batch. The default is all.")
+@click.option("--week", type=ISO_WEEK, help="Only this week's batch. The default is all.")
 @click.option(
     "--conflicts", is_flag=True, help="For a lead: the items on which reviewers disagree."
 )

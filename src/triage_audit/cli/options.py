@@ -26,14 +26,16 @@ class _WeekParameter(click.ParamType[str]):
             self.fail(str(error), param, ctx)
 
 
-WEEK = _WeekParameter()
+ISO_WEEK = _WeekParameter()
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 
 
 def week_range(command: Command) -> Command:
-    command = click.option("--to", "last", type=WEEK, help="The last week to include.")(command)
-    return click.option("--from", "first", type=WEEK, help="The first week to include.")(command)
+    command = click.option("--to", "last", type=ISO_WEEK, help="The last week to include.")(command)
+    return click.option("--from", "first", type=ISO_WEEK, help="The first week to include.")(
+        command
+    )
 
 
 def print_json(result: object) -> None:

@@ -7,6 +7,7 @@ from triage_audit import environment
 from triage_audit import slack as adapter
 from triage_audit.audit.alerts import delivery
 from triage_audit.audit.state import outbox
+from triage_audit.audit.state.topics import Alert
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def desk(tmp_path):
 def queue(desk, *messages, topic=None):
     with desk.audit.store.write() as tx:
         for message in messages:
-            outbox.announce(tx, topic or message, message, message)
+            outbox.announce(tx, Alert(topic or message, message, message))
     return desk.audit
 
 

@@ -47,7 +47,7 @@ def history_of(course, *decisions):
         ("hhhhhhhhhhhhlhhh", [], "................", (1, 12)),
         ("hhhhhhhhhhhhllll", [], ".............AAA", (1, 12)),
         ("hhhhhlllllllllll", [], "......AAAAAAAAAA", (1, 5)),
-        ("hhhhhhhhhhhhlllhhh", [], ".............AA...", (1, 12)),
+        ("hhhhhhhhhhhhlllhhh", [], ".............AAA..", (1, 12)),
         ("hhhhhhhhhhhhlllddd", [], ".............AAAAA", (1, 12)),
         (
             "hhhhhhhhhhhhllllll",
