@@ -40,6 +40,7 @@ def keep(audit: Audit, say: Callable[[str], None], *, outlasts_server: bool) -> 
         flow.to_deployment(
             name,
             schedule=Cron(cron, timezone=config.timezone) if cron else None,
+            paused=False,  # an earlier `serve` paused it on stopping
             parameters={"config": str(audit.path)},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

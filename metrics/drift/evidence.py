@@ -59,7 +59,8 @@ def log_payoffs(week: Tally, earlier: Sequence[Flags], recalls: Floats) -> Float
         -np.log1p(-np.minimum(STAKES / max(expected, 1e-9), 0.5)),
         0.75 / (weight * (1 - precision)),
     )
-    # Catches are paid for at their expected number, and each flagged label corrects that.
+    # The catches' factor, in logs. Their number is unknown, so it starts from the expected
+    # precision, and each labelled flag corrects it up or down by its weight.
     cost = (
         price * flags.flagged * precision
         - flags.caught * np.log1p(-price * weight * (1 - precision))

@@ -44,7 +44,8 @@ def unusual(history: Sequence[tuple[int, int]], inquiries: int, flagged: int) ->
         smoothed = (flags[:-1].sum() + 0.5) / (totals[:-1].sum() + 1)
         log_odds = np.log((flags + 0.5) / (totals - flags + 0.5))
         noise = 1 / (totals * smoothed * (1 - smoothed))
-        # Near a count of zero, a logarithm swings more than the usual share lets on.
+        # The log odds of a count near zero vary more than the usual share predicts, so this week's
+        # variance is raised to the geometric mean of the two estimates.
         own_noise = 1 / (flagged + 0.5) + 1 / (inquiries - flagged + 0.5)
         noise[-1] = max(noise[-1], np.sqrt(noise[-1] * own_noise))
         if _is_far(log_odds, noise, _LEAST_ODDS_CHANGE):
@@ -57,7 +58,8 @@ def _is_far(values: Floats, noise: Floats, least_change: float) -> bool:
     """Whether the last value is far from the others; `noise` is each one's counting variance."""
     deviations = values - np.median(values[:-1])
     earlier = np.abs(deviations[:-1])
-    # One freak week, such as an outage, must not deafen the next half year.
+    # Cap each deviation at five times the typical one. One outage would otherwise widen the
+    # interval for half a year.
     earlier = np.minimum(earlier, 5 * max(np.median(earlier), np.sqrt(np.median(noise))))
     freedom = len(earlier) - 1
     swing = max(earlier @ earlier / freedom - noise[:-1].mean(), 0)

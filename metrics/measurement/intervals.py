@@ -14,8 +14,8 @@ from triage_audit.metrics.arrays import Floats
 
 DRAWS = 4000
 TAIL = 0.025
-# (verdict, label, observations). Half a miss is enough for the promised coverage, while a whole
-# one only widens the interval.
+# (verdict, label, observations). The lower bound adds 0.5 unseen misses: enough for the promised
+# coverage, while 1.0 would only widen the interval.
 _PESSIMISTIC = ((0, 1, 1.0), (1, 0, 0.5))
 _OPTIMISTIC = ((0, 0, 1.0), (1, 1, 0.5))
 

@@ -216,8 +216,8 @@ def _batches(batches: pl.DataFrame, items: pl.DataFrame, now: datetime) -> pl.Da
     is_weekly, drawn_at = _KIND == "weekly", pl.col("drawn_at")
     first_waiting = drawn_at.filter(is_weekly, ~is_closed, pl.col("open_first_round") == 0).min()
     is_before = drawn_at < first_waiting
-    counts = is_before & (is_weekly & is_before & pl.col("has_a_miss")).any()
-    is_held = is_weekly & ~is_due & first_waiting.is_not_null() & ~counts
+    is_safe_to_judge = is_before & (is_weekly & is_before & pl.col("has_a_miss")).any()
+    is_held = is_weekly & ~is_due & first_waiting.is_not_null() & ~is_safe_to_judge
     return (
         batches.join(progress, on="batch", maintain_order="left")
         .with_columns(is_closed=pl.col("is_complete") | is_due)

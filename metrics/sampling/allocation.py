@@ -32,9 +32,9 @@ _LEAST_FLAGGED_SHARE = 0.12
 _MEMORY = 26
 """How many of the latest weeks teach the allocation."""
 _DILUTIONS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0])
-"""Possible qualities of the ranking: half of the misses lie above the rank with these odds.
+"""Candidate ranking qualities d: the top d/(1+d) of the ranking holds half of the misses.
 
-1 is a useless ranking.
+d = 1 is random order.
 """
 _DILUTION_PRIOR = np.array([2, 4, 4, 2, 1, 0.5, 1.1])
 _RECALLS = np.array([0.6, 0.75, 0.85, 0.9, 0.95])
@@ -77,7 +77,8 @@ def _spread(size: Floats, ranks: Floats, tallies: Sequence[Tally]) -> Floats:
     curve = _fitted_rates(size, labelled, costly)
     rate = (costly + _CURVE_MISSES) / (labelled + _CURVE_MISSES / curve)
     rate[FLAGGED] = (costly[FLAGGED] + 1) / (labelled[FLAGGED] + 2)
-    # A stratum that is nearly all misses today is still worth watching.
+    # The binomial spread √(p(1−p)), but with 1−p at least 0.5 outside the flagged stratum: one that
+    # is nearly all misses today would otherwise get too few labels to show a change.
     spread = np.sqrt(rate * np.maximum(1 - rate, 0.5 * (np.arange(len(size)) != FLAGGED)))
     recall = np.clip(size[FLAGGED] * rate[FLAGGED] / (size @ rate), 0.8, 0.95)
     spread[FLAGGED] *= (1 - recall) / recall

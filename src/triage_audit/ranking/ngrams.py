@@ -45,6 +45,7 @@ class Ngrams:
         state = np.zeros(ends[-1], np.uint32)
         buckets = np.empty((len(state), len(_LENGTHS)), np.int32)
         for length in range(1, max(_LENGTHS) + 1):
+            # Mix the next character into each position's hash, which makes it a longer n-gram's.
             state = (state ^ (state >> 15)) + characters[length - 1 :][: len(state)] + 1
             state *= _MIXER
             if length in _LENGTHS:

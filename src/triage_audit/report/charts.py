@@ -71,7 +71,7 @@ def trend(findings: Findings, metric: str) -> Markup:
                 mfc="white" if thin else BLUE,
                 clip_on=False,
             )
-        if headline.figures and (pooled := getattr(headline.figures, metric))["value"] is not None:
+        if headline.figures and (pooled := getattr(headline.figures, metric)).value is not None:
             first, last = _places(weeks, [headline.weeks[0], headline.weeks[-1]])
             axes.fill_between(
                 [first - 0.5, last + 0.5], pooled.low, pooled.high, color=INK, alpha=0.1, lw=0

@@ -55,6 +55,7 @@ class CheckPool:
         dealt: list[tuple[str, str, str]] = []
         for _ in range(checks_in(len(sampled))):
             load = Counter(person for _, _, person in dealt)
+            # A suspected reviewer counts as having two checks fewer in this batch.
             turns = sorted(
                 self._asked,
                 key=lambda it: (load[it] - 2 * (it in self._suspected), len(self._asked[it])),
