@@ -79,7 +79,7 @@ def on_this_machine(example, desk):
     return example
 
 
-def test_the_cron_lines_run_and_alert(desk, slack):
+def test_the_cron_lines_run_and_alert(prefect, desk, slack):
     desk.stock(made_up(first=weeks.last_finished(weeks.now(), ZoneInfo("UTC"))))
     webhook = environment.SLACK_WEBHOOK
     (desk.folder / "billing.env").write_text(f"export {webhook}={slack.url}\n")

@@ -122,6 +122,7 @@ def test_files_past_the_limit_are_refused_unread(tmp_path):
     ],
     ids=["filled", "empty", "padded", "wide", "lines", "array"],
 )
+@pytest.mark.slow
 def test_too_many_rows_are_refused_before_all_are_read(tmp_path, name, start, row, rows, cause):
     (tmp_path / name).write_text(start + row * rows)
     assert cause in Desk(tmp_path).refusal("import", tmp_path / name, "--reviewer", "first")
@@ -303,6 +304,7 @@ def save_untyped_parquet(rows, folder):
 
 
 @pytest.mark.parametrize("save", [save_csvs, save_json, save_workbook, save_untyped_parquet])
+@pytest.mark.slow
 def test_every_kind_of_source_gives_the_same_batch(desk, save):
     rows = made_up(first="2024-W03").with_columns(id=pl.col("id").str.tail(6).str.zfill(18))
     other = desk.folder / "other"

@@ -14,6 +14,8 @@ from support.prefect_api import PrefectApi
 from support.processes import answers, background, descendants, eventually, own_prefect
 from support.slack import Slack
 
+pytestmark = pytest.mark.slow
+
 PREFECT_YAML = ROOT / "prefect.yaml"
 DEPLOYMENTS = yaml.safe_load(PREFECT_YAML.read_text())["deployments"]
 PREFECT = [sys.executable, "-m", "prefect"]

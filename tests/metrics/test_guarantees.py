@@ -14,6 +14,8 @@ from triage_audit.metrics.measurement.formulas import evaluate
 from triage_audit.metrics.measurement.tally import pool
 from triage_audit.metrics.simulation.rehearsal import HORIZON, audit
 
+pytestmark = pytest.mark.slow
+
 
 def in_part(rng):
     return lambda sampled: rng.binomial(sampled, 0.6)

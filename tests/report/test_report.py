@@ -232,6 +232,7 @@ COSTLY = np.array([0.8, 0.35, 0.15, 0.04, 0.008, 0.002])
 
 
 @pytest.mark.parametrize("weeks", [4, 26])
+@pytest.mark.slow
 def test_equally_good_models_are_seldom_called_different(weeks):
     rng, labels = np.random.default_rng(weeks), LABELS * weeks
 

@@ -8,6 +8,8 @@ from scipy import stats
 from support.desk import made_up
 from support.page import OTHER, answer, serving
 
+pytestmark = pytest.mark.slow
+
 DRIFTED = made_up(1, 1000, drift_after=0)
 HOSTILE = "<img src=x onerror=\"document.title='hacked'\"> {{ 7*7 }} =1+1 </textarea> "
 

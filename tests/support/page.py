@@ -56,6 +56,10 @@ class Tab:
     def get(self, view):
         return self._client.get(view)
 
+    def text(self, view):
+        """Without the time at which a report was made."""
+        return re.sub(r"\d\d:\d\d</span></header>", "", self.get(view).text)
+
     def items(self, part="open", view="queue"):
         return self.get(view).json()[part]
 

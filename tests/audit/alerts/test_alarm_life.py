@@ -1,6 +1,9 @@
 import polars as pl
+import pytest
 
 from support.desk import made_up
+
+pytestmark = pytest.mark.slow
 
 
 def states(desk):

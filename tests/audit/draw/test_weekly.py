@@ -53,7 +53,7 @@ def test_inclusion_probabilities_add_up_to_the_week(desk, cap):
     )
     flagged = desk.rows.filter(verdict="urgent").height
     assert dict(stood_for.rows()) == pytest.approx({True: flagged, False: 3000 - flagged})
-    assert desk.snapshot.strata["pulled"].sum() == min(3000, 2 * cap)
+    assert desk.snapshot.records.strata["pulled"].sum() == min(3000, 2 * cap)
 
 
 def test_a_small_week_is_reviewed_whole_and_known_exactly(desk):

@@ -109,7 +109,7 @@ class Office:
 
     def look(self, name):
         for view in ("results", "report"):
-            page = unescape(self.tabs[name].get(view).text)
+            page = unescape(self.tabs[name].text(view))
             self._note(name, [text for text in self.desk.rows["text"] if text in page])
 
     def _note(self, name, texts):
@@ -184,7 +184,7 @@ def check_that_nothing_hidden_can_be_inferred(office):
     )
     tabs = [Tab(desk, name, office.tabs[name].secret) for desk in (twin(office, "same"), turned)]
     for view in VIEWS:
-        assert tabs[0].get(view).text == tabs[1].get(view).text, (name, view)
+        assert tabs[0].text(view) == tabs[1].text(view), (name, view)
 
 
 def check_that_no_blind_label_follows_a_reveal(office):

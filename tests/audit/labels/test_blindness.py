@@ -8,6 +8,8 @@ import pytest
 from support.desk import made_up
 from support.page import Tab, serving
 
+pytestmark = pytest.mark.slow
+
 DRIFTED = made_up(2, 1000, drift_after=0)
 
 
@@ -74,10 +76,10 @@ def test_a_reviewing_leads_report_does_not_move_with_a_hidden_batch(desk, days_p
     drawn(desk, reviewers=["a", "b"], leads=["a"], overlap=1).label("b")
     days_pass(days)
     a = Tab(desk, "a")
-    item, before = a.items()[0], a.get("report").text
+    item, before = a.items()[0], a.text("report")
     for wrongly in (True, False):
         assert a.send(item, wrongly=wrongly).is_success
-        assert a.get("report").text == before
+        assert a.text("report") == before
     assert "The AI catches" not in before
 
 

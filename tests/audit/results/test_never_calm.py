@@ -9,6 +9,8 @@ from support.desk import Desk, made_up
 from support.page import Tab
 from triage_audit.audit.draw.plan import missed_weeks
 
+pytestmark = pytest.mark.slow
+
 WEEK_NUMBER = pl.col("created_at").dt.week()
 NORMAL = {"label": pl.lit("normal")}
 
