@@ -34,7 +34,7 @@ def tries(monkeypatch):
 
 
 @pytest.fixture
-def fails(desk, slack, capfd, caplog):
+def fails(prefect, desk, slack, capfd, caplog):
     """Runs the audit on a source, and checks all that a failure must and must not do."""
 
     def run(source, cause):
