@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 from starlette.testclient import TestClient
 
-from triage_audit.audit import links
+from triage_audit.audit.labels import links
 from triage_audit.review.app import create_app
 
 OTHER = {"urgent": "normal", "normal": "urgent"}
@@ -55,6 +55,10 @@ class Tab:
 
     def get(self, view):
         return self._client.get(view)
+
+    def text(self, view):
+        """Without the time at which a report was made."""
+        return re.sub(r"\d\d:\d\d</span></header>", "", self.get(view).text)
 
     def items(self, part="open", view="queue"):
         return self.get(view).json()[part]
