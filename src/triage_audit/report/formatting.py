@@ -1,13 +1,19 @@
 """Names, sentences and number formats that the terminal and the pages share."""
 
-from triage_audit.audit.results.advice import CheapestThreshold, WeeklyCost
-from triage_audit.audit.results.figures import Figures
-from triage_audit.audit.results.findings import WeekResult
-from triage_audit.audit.results.labelled_table import TableScore
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from triage_audit.audit.results.sentences import of_100, reason, rough
 from triage_audit.i18n import _
-from triage_audit.metrics.measurement.intervals import Estimate
-from triage_audit.metrics.raters.agreement import Agreement
+
+if TYPE_CHECKING:
+    from triage_audit.audit.results.advice import CheapestThreshold, WeeklyCost
+    from triage_audit.audit.results.figures import Figures
+    from triage_audit.audit.results.findings import WeekResult
+    from triage_audit.audit.results.labelled_table import TableScore
+    from triage_audit.metrics.measurement.intervals import Estimate
+    from triage_audit.metrics.raters.agreement import Agreement
 
 _SHARES = ("recall", "precision", "accuracy", "balanced_accuracy", "observed", "expected")
 

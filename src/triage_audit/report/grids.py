@@ -1,17 +1,22 @@
 """Findings as rows of text, the first being the header, for the terminal and the pages."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from triage_audit.audit.results.advice import Segment
-from triage_audit.audit.results.figures import Confusion
-from triage_audit.audit.results.overlap import CauseCount
-from triage_audit.audit.results.status import OpenBatch
 from triage_audit.i18n import _
-from triage_audit.metrics.measurement.differences import Contrast, Difference
-from triage_audit.metrics.raters.agreement import Agreement, Pair
-from triage_audit.metrics.simulation.outlook import Outlook
 from triage_audit.report.formatting import amount, cause_names, interval, number
+
+if TYPE_CHECKING:
+    from triage_audit.audit.results.advice import Segment
+    from triage_audit.audit.results.figures import Confusion
+    from triage_audit.audit.results.overlap import CauseCount
+    from triage_audit.audit.results.status import OpenBatch
+    from triage_audit.metrics.measurement.differences import Contrast, Difference
+    from triage_audit.metrics.raters.agreement import Agreement, Pair
+    from triage_audit.metrics.simulation.outlook import Outlook
 
 Rows = list[list[str]]
 

@@ -1,18 +1,23 @@
 """Findings in the terminal."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import click
 from rich.cells import cell_len, set_cell_size
 
-from triage_audit.audit.results.comparison import Comparison
-from triage_audit.audit.results.figures import Figures
-from triage_audit.audit.results.findings import Findings
-from triage_audit.audit.results.labelled_table import TableAgreement, TableScore
-from triage_audit.audit.results.status import Status
 from triage_audit.i18n import _, ngettext
-from triage_audit.metrics.simulation.outlook import Outlook
 from triage_audit.report import formatting, glossary, grids
+
+if TYPE_CHECKING:
+    from triage_audit.audit.results.comparison import Comparison
+    from triage_audit.audit.results.figures import Figures
+    from triage_audit.audit.results.findings import Findings
+    from triage_audit.audit.results.labelled_table import TableAgreement, TableScore
+    from triage_audit.audit.results.status import Status
+    from triage_audit.metrics.simulation.outlook import Outlook
 
 _MOST_ROWS = 8
 
