@@ -59,15 +59,15 @@ class WeeklyDraw:
         with self._audit.changing() as tx:
             if not may_draw(tx, week, plan.redraw):  # another run was quicker
                 return Outcome(week, "already drawn")
-            if selection:
-                source_weeks.record(
-                    tx, week, counts, problems, is_accepted=bool(problems), scores=selection.scores
-                )
-                self._store(tx, week, selection)
-            elif tx.has_batch(week):
+            if not selection and tx.has_batch(week):
                 raise AuditError(f"{week} keeps its batch, because now {'; '.join(problems)}.")
-            else:
-                source_weeks.record(tx, week, counts, problems)
+            is_accepted, scores = (
+                bool(selection and problems),
+                selection.scores if selection else None,
+            )
+            source_weeks.record(tx, week, counts, problems, is_accepted=is_accepted, scores=scores)
+            if selection:
+                self._store(tx, week, selection)
             notes = about_data.announce_pull(tx, week, quietly=plan.is_backfill)
         if not selection:
             return broken
