@@ -102,8 +102,8 @@ def _synchronise(run: Run) -> Synchronised | None:
 
 def _collect(run: Run, *, resend_refused: bool = False) -> None:
     done = _synchronise(run)
-    tasks.evaluate(run.audit)
+    history = tasks.evaluate(run.audit)
     if done and studio_queue.is_behind(run.audit, done):  # evaluating can add items and expire text
         _synchronise(run)
     health.note(run.audit, run.job, None)
-    run.say(*closing_lines(run.audit, tasks.deliver(run.audit, resend_refused=resend_refused)))
+    run.say(*closing_lines(history, tasks.deliver(run.audit, resend_refused=resend_refused)))

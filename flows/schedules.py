@@ -25,14 +25,13 @@ from triage_audit.flows import audits, blocks, failures, slugs
 from triage_audit.i18n import _
 
 _CATCH_UP_SECONDS = 3600
-_RETRY_SECONDS = 30
+_RETRY_SECONDS = 10
 _FLOWS: tuple[Flow[..., None], ...] = (audits.weekly_audit, audits.collect, audits.backfill)
 
 
 def keep(audit: Audit, say: Callable[[str], None], *, outlasts_server: bool) -> None:
     """Serve until SIGTERM or Ctrl-C. With `outlasts_server`, wait out an outage of the server."""
-    with audit.changing():
-        pass  # the first change gives the audit the code that its name depends on
+    audit.record_config()  # which gives a new audit the code that its name depends on
     name, config = slugs.audit_name(audit), audit.config
     secrets = blocks.load(config)  # now, for the alert that the server has gone
     crons = (f"0 {config.weekly_run_hour} * * 1", "30 * * * *", None)
@@ -46,7 +45,7 @@ def keep(audit: Audit, say: Callable[[str], None], *, outlasts_server: bool) -> 
         )
         for flow, cron in zip(_FLOWS, crons, strict=True)
     ]
-    for deployment in deployments:
+    for deployment in deployments:  # catching up needs them before `serve` applies them
         deployment.apply()
     _alert_for_dead_runs(name)
     say(
@@ -62,19 +61,26 @@ def keep(audit: Audit, say: Callable[[str], None], *, outlasts_server: bool) -> 
     threading.Thread(target=catch_up, daemon=True).start()
     while True:
         try:
-            with get_client(sync_client=True) as client:
-                client.hello()
             health.note(audit, "serve", None)
             serve(*deployments, limit=1, prefetch_seconds=0, print_starting_message=False)
             return
         except Exception:
-            failure = _("Prefect's server does not answer, so nothing runs.")
-            if not outlasts_server:
-                raise PrefectError(failure) from None
-            say(failure)
+            if _server_answers():
+                raise
+        failure = _("Prefect's server does not answer, so nothing runs.")
+        if not outlasts_server:
+            raise PrefectError(failure)
+        say(failure)
+        while not _server_answers():
             with blocks.lent(secrets):
-                health.alert(audit.path, "serve", failure)
+                health.alert(audit.path, "serve", failure)  # queued once, and sent when Slack can
             time.sleep(_RETRY_SECONDS)
+
+
+def _server_answers() -> bool:
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+        return client.hello().is_success
+    return False
 
 
 def _alert_for_dead_runs(name: str) -> None:

@@ -67,7 +67,7 @@ def test_init_asks_for_the_floor_and_writes_a_config_that_runs(desk):
         "score",
         "model_version",
     ]
-    assert desk.draw("2024-W01").sampled == 50
+    assert "50 to review" in desk.draw("2024-W01")
     assert "exists" in desk.refusal("init", desk.folder / "inquiries.parquet")
 
 
@@ -102,7 +102,7 @@ def test_init_keeps_a_password_out_of_the_config(prefect, desk, postgres, monkey
     assert postgres.password not in said + desk.path.read_text()
     assert "TRIAGE_AUDIT_SOURCE_PASSWORD" in desk.refusal("run", "--week", "2024-W01")
     monkeypatch.setenv("TRIAGE_AUDIT_SOURCE_PASSWORD", postgres.password)
-    assert desk.draw("2024-W01").sampled == 50
+    assert "50 to review" in desk.draw("2024-W01")
 
 
 def test_init_says_what_it_cannot_find(tmp_path):

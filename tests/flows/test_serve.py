@@ -19,6 +19,7 @@ from support.processes import (
     eventually,
     own_prefect,
 )
+from support.relay import Relay
 from triage_audit import weeks
 from triage_audit.audit.draw import plan
 
@@ -40,11 +41,11 @@ def with_recent_weeks(desk, count):
 
 
 @contextmanager
-def serving(desk):
+def serving(desk, **variables):
     """`serve` on the shared server, with its output in a file."""
     log = desk.folder / "serve.log"
     log.write_text("")
-    with background(serve(desk), log, env=os.environ | QUICK) as running:
+    with background(serve(desk), log, env=os.environ | QUICK | variables) as running:
         running.said = log.read_text
         eventually(lambda: "Scheduled as" in running.said() or running.poll(), "the schedules")
         assert running.poll() is None, running.said()
@@ -150,6 +151,24 @@ def test_two_audits_share_a_server(desk, api, tmp_path_factory):
         assert all(it["paused"] for it in api.deployments(desk.path).values())
         assert not any(it["paused"] for it in api.deployments(other.path).values())
         assert second.poll() is None
+
+
+def test_an_outage_of_the_server_alerts_once_and_is_waited_out(desk, api, slack, prefect):
+    [week] = with_recent_weeks(desk, 1)
+    desk.draw(week)
+    with (
+        Relay(prefect) as relay,
+        serving(desk, PREFECT_API_URL=relay.url, PREFECT_CLIENT_MAX_RETRIES="0") as running,
+    ):
+        relay.fault = "drop"
+        eventually(lambda: slack.saying("does not answer"), "the alert")
+        relay.fault = None
+        collect = api.deployments(desk.path)["collect"]
+        api.start(collect)
+        api.wait_for(collect, "COMPLETED")
+        assert running.poll() is None
+    assert len(slack.saying("does not answer")) == 1
+    assert not any("does not answer" in it for it in desk.json("status")["warnings"])
 
 
 def test_a_stop_in_mid_run_is_quiet_and_each_kill_alerts_once(desk, api, slack):

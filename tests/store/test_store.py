@@ -155,7 +155,7 @@ def test_a_class_can_be_added(history):
     ]
     for name in ("recall", "precision", "accuracy", "kappa"):
         assert after[name]["value"] == pytest.approx(before[name]["value"])
-    assert history.draw("2024-W23").sampled == 50
+    assert "50 to review" in history.draw("2024-W23")
 
 
 def test_erased_text_is_gone_for_good_and_no_metric_moves(desk):
@@ -204,7 +204,7 @@ def test_retention_drops_old_text_once_its_batch_is_due(history, days_pass):
     assert [after[key] for key in ("weeks", "pooled", "misses")] == [
         before[key] for key in ("weeks", "pooled", "misses")
     ]
-    assert history.draw("2024-W23").sampled == 50
+    assert "50 to review" in history.draw("2024-W23")
     assert history.sheet()["text"].null_count() == 0
 
 

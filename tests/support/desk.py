@@ -89,9 +89,9 @@ class Desk:
         return command("--config", self.path, *arguments)
 
     def draw(self, week, **options):
-        """What `run` does, without Prefect. Returns the week's outcome."""
+        """What `run` does, without Prefect. Returns what it says of the week."""
         [outcome] = self._draw(make_plan(self.audit, week, week, **options))
-        return outcome
+        return "\n".join([summary.describe(outcome), *outcome.notes])
 
     def backfill(self, first, last, sample_size=None):
         """What `backfill` does, without Prefect."""

@@ -6,7 +6,7 @@ from triage_audit.audit.alerts.about_recall import recall_alerts
 from triage_audit.audit.alerts.about_reviews import review_alerts
 from triage_audit.audit.alerts.delivery import Delivery
 from triage_audit.audit.labels import follow_ups
-from triage_audit.audit.results.status import status_now
+from triage_audit.audit.results.status import status_of
 from triage_audit.audit.results.watchfulness import Watcher
 from triage_audit.audit.state import erasure, outbox
 from triage_audit.audit.state.alarm_history import AlarmHistory
@@ -16,12 +16,11 @@ from triage_audit.environment import SLACK_WEBHOOK
 from triage_audit.i18n import _, ngettext
 
 
-def evaluate(audit: Audit) -> None:
+def evaluate(audit: Audit) -> AlarmHistory:
     erasure.expire(audit)
     with audit.store.lock("evaluate"):  # two at once could announce an outdated state last
         with audit.changing() as tx:
-            follow_ups.follow_up(tx.snapshot(), tx, is_due=True)
-            history = AlarmHistory(tx.snapshot())
+            history = AlarmHistory(follow_ups.follow_up(tx.snapshot(), tx, is_due=True))
         assessed = Watcher(history).assess()
         alerts = [*recall_alerts(history, assessed), *review_alerts(history, assessed)]
         last = dict(history.snapshot.alerts.select("topic", "state").rows())
@@ -29,11 +28,12 @@ def evaluate(audit: Audit) -> None:
             with audit.store.write() as statements:
                 for alert in news:
                     outbox.announce(statements, alert)
+    return history
 
 
-def closing_lines(audit: Audit, delivery: Delivery) -> Iterator[str]:
+def closing_lines(history: AlarmHistory, delivery: Delivery) -> Iterator[str]:
     """What a run says last: recall, the alarm, the work that waits, and the alerts."""
-    status = status_now(audit.snapshot())
+    status = status_of(history, history.snapshot.tallies, None)
     headline, alarm, waiting = status.headline, status.alarm, status.open_batches
     if headline.window and alarm.state != "alarmed":
         yield f"{headline.sentence} ({headline.window})"

@@ -47,11 +47,13 @@ _COMMANDS = {
     },
     "result_commands": {
         "status": "Show the latest recall, the alarm, open batches and unsent alerts.",
-        "report": "Write the report as one HTML file, or print it as JSON.",
         "compare": "Compare two model versions (by default the latest), a change, or a candidate.",
-        "dump": "Write the final labels, the metrics or the weeks to FILE (.parquet or .csv).",
         "simulate": "Show what more or fewer labels a week buy, for this audit or a fully labelled "
         "FILE.",
+    },
+    "output_commands": {
+        "report": "Write the report as one HTML file, or print it as JSON.",
+        "dump": "Write the final labels, the metrics or the weeks to FILE (.parquet or .csv).",
     },
     "file_commands": {
         "score": "Recall, precision and the rest for one labelled FILE, taken to be a random "

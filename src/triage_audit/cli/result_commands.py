@@ -1,22 +1,17 @@
-"""The commands that read an audit's results."""
+"""The commands that print an audit's results."""
 
 from pathlib import Path
 
 import click
 
-from triage_audit.api import AuditResults
 from triage_audit.audit.results import budgets
 from triage_audit.audit.results.comparison import Comparer
-from triage_audit.audit.results.findings import findings_of
 from triage_audit.audit.results.status import status_now
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.cli.audit_option import with_audit
-from triage_audit.cli.options import FILE, count, json_option, print_json, week_range
-from triage_audit.errors import AuditError
-from triage_audit.files.exports import write_table
-from triage_audit.files.saving import save
+from triage_audit.cli.options import FILE, json_option, print_json, week_range
 from triage_audit.metrics.simulation.outlook import BUDGETS, Question
-from triage_audit.report import pages, terminal
+from triage_audit.report import terminal
 from triage_audit.weeks import Week
 
 
@@ -29,26 +24,6 @@ def status(audit: Audit, as_json: bool) -> None:
         print_json(found)
     else:
         terminal.show_status(found)
-
-
-@click.command()
-@week_range
-@json_option
-@click.option("--output", "-o", type=FILE, help="The default is report.html beside the config.")
-@with_audit
-def report(
-    audit: Audit, first: Week | None, last: Week | None, as_json: bool, output: Path | None
-) -> None:
-    found = findings_of(audit.snapshot(), first, last)
-    if as_json:
-        print_json(found)
-        return
-    name = "report.html" if audit.path.stem == "audit" else f"{audit.path.stem}-report.html"
-    output = output or audit.folder / name
-    _protect(audit, output)
-    save(output, pages.audit_report(audit, found).encode())
-    terminal.show_findings(found)
-    click.echo(f"\nWrote {output}")
 
 
 @click.command()
@@ -82,18 +57,6 @@ def compare(
         print_json(found)
     else:
         terminal.show_comparison(found)
-
-
-@click.command()
-@click.argument("table", type=click.Choice(["labels", "metrics", "weeks"]))
-@click.argument("file", type=FILE)
-@week_range
-@with_audit
-def dump(audit: Audit, table: str, file: Path, first: Week | None, last: Week | None) -> None:
-    _protect(audit, file)
-    frame = getattr(AuditResults(audit.path, first=first, last=last), table)()
-    write_table(file, frame, prose=["text"])
-    click.echo(f"Wrote {count(frame.height, 'row')} to {file}.")
 
 
 @click.command()
@@ -138,8 +101,3 @@ def simulate(
         print_json(outlook)
     else:
         terminal.show_outlook(outlook)
-
-
-def _protect(audit: Audit, output: Path) -> None:
-    if output.is_file() and audit.depends_on(output):
-        raise AuditError(f"{output} is the audit's source, config or store. Choose another name.")

@@ -18,7 +18,6 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from triage_audit.audit.labels import links
 from triage_audit.audit.labels.recorder import Entry, RefusedError, StaleError
 from triage_audit.audit.labels.visits import NoAccessError, Visit
 from triage_audit.audit.state.opened_audit import Audit
@@ -86,18 +85,22 @@ class _Latest:
     """The audit as its config now stands. While an edit is broken, the last good one serves."""
 
     def __init__(self, audit: Audit) -> None:
-        self._audit, self._edited = audit, audit.path.stat().st_mtime_ns
-        links.end_for_leavers(audit)
+        self._edited = audit.path.stat().st_mtime_ns
+        self._adopt(audit)
 
     def audit(self) -> Audit:
         try:
             if (edited := self._audit.path.stat().st_mtime_ns) != self._edited:
                 self._edited = edited
-                self._audit = Audit.open(self._audit.path)
-                links.end_for_leavers(self._audit)
+                self._adopt(Audit.open(self._audit.path))
         except (AuditError, OSError) as error:
             _LOG.warning("%s", explain(error))
         return self._audit
+
+    def _adopt(self, audit: Audit) -> None:
+        self._audit = audit
+        if audit.store.path.exists():
+            audit.record_config()  # which ends the links of those who have left
 
 
 def _respond(view: View, audit: Audit, request: Request, body: bytes) -> Response:

@@ -5,9 +5,6 @@ import pytest
 
 from support.desk import made_up
 
-pytestmark = pytest.mark.usefixtures("prefect")
-
-WEEK = ("run", "--week", "2024-W01")
 THURSDAY_NOON = datetime(2024, 1, 4, 12, tzinfo=UTC)
 BAD = {"id": None, "verdict": "spam", "score": 7.0, "text": ""}
 
@@ -26,7 +23,7 @@ def test_a_few_bad_rows_are_counted_and_reported(desk):
     rows = pl.concat([made_up(), made_up().tail(2)])
     for column, every in zip(BAD, (149, 97, 89, 83), strict=True):
         rows = spoil(rows, column, every)
-    said = desk.stock(rows)(*WEEK)
+    said = desk.stock(rows).draw("2024-W01")
     for words in (
         "repeat an id, counted once: 1",
         "without an id, left out: 3",
@@ -55,17 +52,17 @@ def test_a_few_bad_rows_are_counted_and_reported(desk):
 def test_many_stop_the_week_until_a_rerun_passes(desk, slack, damage, cause):
     desk.stock(damage(made_up()))
     for _ in range(2):
-        assert cause in desk.refusal(*WEEK)
+        assert cause in desk.draw("2024-W01")
     [alert] = slack.messages
     assert cause in alert
     assert "not a drift alarm" in alert
     [week] = desk.json("report")["weeks"]
     assert (week["state"], week["sampled"], week["alarm"]) == ("broken", 0, False)
-    assert "50 to review" in desk.stock(made_up())(*WEEK)
+    assert "50 to review" in desk.stock(made_up()).draw("2024-W01")
 
 
 def test_accepting_a_broken_week_is_on_record(desk):
-    desk.stock(spoil(made_up(), "score", 4))(*WEEK, "--accept")
+    desk.stock(spoil(made_up(), "score", 4)).draw("2024-W01", accept=True)
     [week] = desk.json("report")["weeks"]
     assert (week["sampled"], week["accepted"], len(week["problems"])) == (50, True, 1)
 
@@ -73,9 +70,10 @@ def test_accepting_a_broken_week_is_on_record(desk):
 def test_office_hours_are_not_an_early_stop(desk):
     time = pl.col("created_at").dt
     desk.stock(made_up(3, 1000).filter(time.weekday() <= 5, time.hour().is_between(9, 17)))
-    assert "150 inquiries" in desk("backfill", "2024-W01", "2024-W03")
+    assert desk.backfill("2024-W01", "2024-W03").snapshot.items.height == 150
 
 
+@pytest.mark.usefixtures("prefect")
 def test_a_missing_day_is_an_early_stop_where_weekends_are_busy(desk):
     desk.stock(made_up(3, 1000).filter(pl.col("created_at") < datetime(2024, 1, 21, tzinfo=UTC)))
     assert desk.refusal("backfill", "2024-W01", "2024-W03") == "1 week failed: 2024-W03."
@@ -83,7 +81,7 @@ def test_a_missing_day_is_an_early_stop_where_weekends_are_busy(desk):
 
 def test_text_mapped_as_the_verdict_stays_out_of_messages(desk, slack):
     desk.stock(made_up().with_columns(verdict=pl.col("text").str.tail(25)))
-    said = desk.refusal(*WEEK) + "".join(slack.messages)
+    said = desk.draw("2024-W01") + "".join(slack.messages)
     assert "not a class" in said
     assert "(ref" not in said
 
@@ -95,16 +93,16 @@ def test_flagging_nothing_alerts_at_once_without_setting_the_alarm(desk, slack):
             verdict=pl.when(is_late).then(pl.lit("normal")).otherwise("verdict")
         )
     )
-    desk(*WEEK)
-    desk("run", "--week", "2024-W02")
+    desk.draw("2024-W01")
+    desk.draw("2024-W02")
     assert len(slack.saying("The AI flagged nothing in 2024-W02")) == 1
     week = desk.json("report")["weeks"][1]
     assert (week["sampled"], week["alarm"]) == (50, False)
 
 
 def test_a_backfills_summary_names_the_weeks_with_nothing_flagged(desk, slack):
-    desk.stock(made_up(2, 500).with_columns(verdict=pl.lit("normal")))(
-        "backfill", "2024-W01", "2024-W02"
+    desk.stock(made_up(2, 500).with_columns(verdict=pl.lit("normal"))).backfill(
+        "2024-W01", "2024-W02"
     )
     [summary] = slack.messages
     assert "The AI flagged nothing in 2024-W01, 2024-W02." in summary
@@ -115,8 +113,8 @@ def test_low_volume_is_only_a_hint(desk, slack):
     desk.stock(
         rows.filter((pl.col("created_at").dt.week() < 7) | (pl.int_range(pl.len()) % 4 == 0))
     )
-    desk("backfill", "2024-W01", "2024-W06")
-    desk("run", "--week", "2024-W07")
+    desk.backfill("2024-W01", "2024-W06")
+    desk.draw("2024-W07")
     [hint] = slack.saying("A hint, not an alarm")
     assert "2024-W07 had 250 inquiries, where about 1,000 is usual" in hint
     assert desk.json("report")["weeks"][-1]["sampled"] == 50

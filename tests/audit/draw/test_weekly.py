@@ -5,8 +5,6 @@ import pytest
 
 from support.desk import Desk, made_up
 
-pytestmark = pytest.mark.usefixtures("prefect")
-
 WEEK = ("run", "--week", "2024-W01")
 
 
@@ -19,6 +17,7 @@ def other_desk(desk, name="other"):
     return Desk(desk.folder / name).stock(desk.rows)
 
 
+@pytest.mark.usefixtures("prefect")
 def test_a_week_from_source_to_recall(desk, slack):
     desk.stock(made_up())
     assert "50 to review, of 300 inquiries" in desk(*WEEK)
@@ -34,20 +33,20 @@ def test_a_week_from_source_to_recall(desk, slack):
 
 
 def test_the_draw_is_reproducible_but_its_tokens_are_not(desk):
-    desk.stock(made_up(2))("backfill", "2024-W01", "2024-W02")
+    desk.stock(made_up(2)).backfill("2024-W01", "2024-W02")
     twin = other_desk(desk).stock(desk.rows.reverse())
-    twin(*WEEK)
-    twin("run", "--week", "2024-W02")
+    twin.draw("2024-W01")
+    twin.draw("2024-W02")
     assert drawn(desk).equals(drawn(twin))
     assert not set(desk.snapshot.answers["token"]) & set(twin.snapshot.answers["token"])
     reseeded = other_desk(desk, "reseeded").configure(seed=2)
-    reseeded("backfill", "2024-W01", "2024-W02")
+    reseeded.backfill("2024-W01", "2024-W02")
     assert not drawn(desk).equals(drawn(reseeded))
 
 
 @pytest.mark.parametrize("cap", [100, 10_000])
 def test_inclusion_probabilities_add_up_to_the_week(desk, cap):
-    desk.stock(made_up(1, 3000)).configure(source={"cap": cap})(*WEEK)
+    desk.stock(made_up(1, 3000)).configure(source={"cap": cap}).draw("2024-W01")
     stood_for = desk.snapshot.items.group_by("is_flagged").agg(
         (1 / pl.col("inclusion_probability")).sum()
     )
@@ -60,7 +59,7 @@ def test_a_small_week_is_reviewed_whole_and_known_exactly(desk):
     rows = made_up(1, 40).with_columns(
         truth=pl.when(pl.int_range(40) < 4).then(pl.lit("urgent")).otherwise("verdict")
     )
-    desk.stock(rows)(*WEEK)
+    desk.stock(rows).draw("2024-W01")
     desk.label()
     exact = (rows.filter(truth="urgent")["verdict"] == "urgent").mean()
     assert desk.json("report")["pooled"]["recall"] == pytest.approx(
@@ -70,7 +69,7 @@ def test_a_small_week_is_reviewed_whole_and_known_exactly(desk):
 
 @pytest.mark.parametrize("rows", [1, 120])
 def test_a_week_with_nothing_urgent_has_no_recall(desk, rows):
-    desk.stock(made_up().filter(truth="normal", verdict="normal").tail(rows))(*WEEK)
+    desk.stock(made_up().filter(truth="normal", verdict="normal").tail(rows)).draw("2024-W01")
     desk.label()
     pooled = desk.json("report")["pooled"]
     assert pooled["recall"]["reason"] == "no inquiry was labelled as the costly class"
@@ -89,7 +88,7 @@ def test_several_source_values_map_to_one_of_three_classes(desk):
     )  # fmt: skip
     classes = {"all": ["normal", "billing", "urgent"], "values": {"urgent": ["p0", "p1"]}}
     desk.stock(rows).configure(classes=classes, review={"sample_size": 300})
-    assert "without a verdict, counted as not flagged" in desk(*WEEK)
+    assert "without a verdict, counted as not flagged" in desk.draw("2024-W01")
     desk.label()
     pooled = desk.json("report")["pooled"]
     assert pooled["confusion"]["verdicts"] == ["urgent", "normal", "billing", None]
@@ -100,11 +99,12 @@ def test_several_source_values_map_to_one_of_three_classes(desk):
 def test_confidence_is_turned_into_a_score(desk):
     rows = made_up().with_columns(sure=100 * pl.max_horizontal("score", 1 - pl.col("score")))
     source = {"score_range": [0, 100], "columns": {"score": None, "confidence": "sure"}}
-    desk.stock(rows).configure(source=source)(*WEEK)
+    desk.stock(rows).configure(source=source).draw("2024-W01")
     items = desk.snapshot.items.join(rows, on="id")
     assert items["score"].to_list() == pytest.approx(items["score_right"].to_list())
 
 
+@pytest.mark.usefixtures("prefect")
 def test_replacing_the_export_keeps_history(desk):
     desk.stock(made_up())(*WEEK)
     desk.label()
@@ -120,6 +120,7 @@ def test_an_unfinished_week_is_not_drawn(desk):
     assert "Give the earlier week first" in desk.refusal("backfill", "2024-W09", "2024-W01")
 
 
+@pytest.mark.usefixtures("prefect")
 def test_a_dry_run_shows_the_workload_and_stores_nothing(desk, slack):
     desk.stock(made_up(3)).configure(review={"reviewers": ["a", "b"]})
     said = desk("backfill", "2024-W01", "2024-W03", "--sample-size", 20, "--dry-run")
@@ -128,6 +129,7 @@ def test_a_dry_run_shows_the_workload_and_stores_nothing(desk, slack):
     assert not slack.messages
 
 
+@pytest.mark.usefixtures("prefect")
 def test_a_backfill_goes_on_past_a_broken_week_and_sends_one_summary(desk, slack):
     desk.stock(made_up(4).filter(pl.col("created_at").dt.week() != 2))
     for _ in range(2):
@@ -150,20 +152,22 @@ def test_a_backfill_goes_on_past_a_broken_week_and_sends_one_summary(desk, slack
     assert len(slack.messages) == 2
 
 
+@pytest.mark.slow
 def test_a_backfill_draws_what_weekly_runs_would(desk):
     other = other_desk(desk.stock(made_up(15)))
     for each in (desk, other):
-        each("run", "--week", "2024-W03")
+        each.draw("2024-W03")
         each.label()
         each.refusal("erase", *made_up(15)["id"][:200])  # not pulled yet, and so kept out
-    desk("backfill", "2024-W01", "2024-W15")
+    desk.backfill("2024-W01", "2024-W15")
     for week in range(1, 16):
-        other("run", "--week", f"2024-W{week}")
+        other.draw(f"2024-W{week}")
     assert desk.snapshot.items.drop("token", "erased_at").equals(
         other.snapshot.items.drop("token", "erased_at")
     )
 
 
+@pytest.mark.usefixtures("prefect")
 def test_late_rows_are_reported_and_an_unlabelled_batch_can_be_redrawn(desk, slack):
     rows = made_up(2)
     desk.stock(rows.filter(pl.int_range(pl.len()) >= 30))(*WEEK)
@@ -183,7 +187,7 @@ def test_an_overlong_inquiry_is_shortened_not_dropped(desk):
         text=pl.col("text") + "가" * 50_000,
         created_at=pl.col("created_at").min() + timedelta(days=1),
     )
-    desk.stock(rows)(*WEEK)
+    desk.stock(rows).draw("2024-W01")
     desk("export", desk.folder / "long.csv", "--reviewer", "first")
     texts = pl.read_csv(desk.folder / "long.csv")["text"]
     assert texts.str.len_chars().to_list() == [20_004] * 12

@@ -1,7 +1,8 @@
 """From a pulled week to its stored batch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -47,31 +48,30 @@ class WeeklyDraw:
         if week not in plan.to_draw:
             return Outcome(week, "already drawn")
         problems = self._problems[week]
-        broken = Outcome(week, "broken", counts.inquiries, counts.flagged, problems=problems)
+        outcome = partial(
+            Outcome, week, inquiries=counts.inquiries, flagged=counts.flagged, problems=problems
+        )
+        if plan.is_dry_run and self._is_stopped(week):
+            return outcome("broken")
         if plan.is_dry_run:
-            sampled = min(plan.sample_size, counts.inquiries)
-            return (
-                broken
-                if self._is_stopped(week)
-                else replace(broken, status="would draw", sampled=sampled)
-            )
+            return outcome("would draw", sampled=min(plan.sample_size, counts.inquiries))
         selection = self._selector.take(week)
         with self._audit.changing() as tx:
             if not may_draw(tx, week, plan.redraw):  # another run was quicker
                 return Outcome(week, "already drawn")
-            if not selection and tx.has_batch(week):
-                raise AuditError(f"{week} keeps its batch, because now {'; '.join(problems)}.")
-            is_accepted, scores = (
-                bool(selection and problems),
-                selection.scores if selection else None,
-            )
-            source_weeks.record(tx, week, counts, problems, is_accepted=is_accepted, scores=scores)
             if selection:
+                source_weeks.record(
+                    tx, week, counts, problems, is_accepted=bool(problems), scores=selection.scores
+                )
                 self._store(tx, week, selection)
+            elif tx.has_batch(week):
+                raise AuditError(f"{week} keeps its batch, because now {'; '.join(problems)}.")
+            else:
+                source_weeks.record(tx, week, counts, problems)
             notes = about_data.announce_pull(tx, week, quietly=plan.is_backfill)
         if not selection:
-            return broken
-        return replace(broken, status="drawn", sampled=selection.items.height, notes=notes)
+            return outcome("broken")
+        return outcome("drawn", sampled=selection.items.height, notes=notes)
 
     def note_late_rows(self) -> list[str]:
         """Compare the weeks that were already drawn with what the source holds for them now."""

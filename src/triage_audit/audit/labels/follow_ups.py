@@ -25,20 +25,21 @@ def follow_up(
     *,
     skipped_in: Collection[BatchId] = (),
     is_due: bool = False,
-) -> int:
-    """Ask for every label that is still needed and can be had. Returns how many that adds.
+) -> Snapshot:
+    """Ask for every label that is still needed and can be had. Returns the audit as it then is.
 
     `skipped_in` names the batches with a new skip. With `is_due`, a batch at its last call gets
     one round of second looks as it stands.
     """
-    added = 0
     people = Roster.of(snapshot).people
     if (left := snapshot.answers.filter("is_open", ~pl.col("reviewer").is_in(people))).height:
-        added += _move(snapshot, tx, left, people)
+        _move(snapshot, tx, left, people)
         snapshot = tx.snapshot(snapshot.scope)
-    if stand_ins := _replace_skips(snapshot, tx, skipped_in):
+    if _replace_skips(snapshot, tx, skipped_in):
         snapshot = tx.snapshot(snapshot.scope)
-    return added + stand_ins + _look_again(snapshot, tx, is_due)
+    if _look_again(snapshot, tx, is_due):
+        snapshot = tx.snapshot(snapshot.scope)
+    return snapshot
 
 
 def hand_on(audit: Audit, absent: str, to: Sequence[str]) -> tuple[int, int]:

@@ -39,13 +39,6 @@ def revoke(audit: Audit, name: str) -> str:
     return person
 
 
-def end_for_leavers(audit: Audit) -> None:
-    """Every write does this first. The review page also asks for it as it loads a config."""
-    if audit.store.path.exists():
-        with audit.changing():
-            pass
-
-
 def never_linked(audit: Audit) -> list[str]:
     with audit.reading() as tx:
         linked = set(tx.links()["person"])

@@ -115,8 +115,9 @@ class Recorder:
         may_end_a_round = pl.col("batch").is_in(touched) & (pl.col("open") <= len(self.events))
         if skipped_in or self.snapshot.batches.filter(may_end_a_round).height:
             only = touched.pop() if len(touched) == 1 else None
-            after = self._tx.snapshot(only)
-            self.follow_ups = follow_ups.follow_up(after, self._tx, skipped_in=skipped_in)
+            before = self._tx.snapshot(only)
+            after = follow_ups.follow_up(before, self._tx, skipped_in=skipped_in)
+            self.follow_ups = after.records.assignments.height - before.records.assignments.height
 
     def _class(self, typed: str | None) -> str:
         classes = self.snapshot.config.classes

@@ -87,6 +87,11 @@ class Audit:
                 tx.add_decision(configured_floor(tx.snapshot()), weeks.now())
             yield tx
 
+    def record_config(self) -> None:
+        """Put on record what the config has decided, without waiting for the next change."""
+        with self.changing():
+            pass
+
     def snapshot(self) -> Snapshot:
         with self.reading() as tx:
             return tx.snapshot()
