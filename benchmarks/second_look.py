@@ -67,7 +67,6 @@ def _review(items: pl.DataFrame, second_look: bool, rng: np.random.Generator) ->
             drawn_at=_NOW,
             deadline_at=_NOW,
             has_second_look=second_look,
-            costly=pl.lit(CLASSES[0]),
         )
     )
     acts, resolved = [], items.with_columns(is_drawn=True)
@@ -101,7 +100,7 @@ def _review(items: pl.DataFrame, second_look: bool, rng: np.random.Generator) ->
             assigned_at=_NOW,
             withdrawn_at=_NEVER,
         )
-        resolved = resolve(batches, items, assignments, events, _NOW).items
+        resolved = resolve(batches, items, assignments, events, CLASSES[:1], _NOW).items
     return resolved
 
 

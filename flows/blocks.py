@@ -19,6 +19,8 @@ def load(config: Config | None) -> dict[str, str]:
         names += environment.referenced(config.source.url)
     if config and config.review.label_studio:
         names.append(environment.LABEL_STUDIO_TOKEN)
+    if config and config.ranking.llm:
+        names.append(environment.LLM_KEY)
     missing = {name: _read(name, config) for name in names if name not in os.environ}
     return {name: value for name, value in missing.items() if value is not None}
 

@@ -1,7 +1,8 @@
 """Print the method's guarantees and targets for labelled populations, as Markdown tables.
 
 A population is a Parquet or CSV file with the columns text, truth and verdict, and optionally
-score (higher means more likely costly) and topic. The exit status is 1 if a guarantee fails.
+score (higher means more likely costly), topic and signals. The exit status is 1 if a guarantee
+fails.
 """
 
 import argparse
@@ -14,7 +15,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.method import comparisons, drift, populations, reviewing
-from benchmarks.method.accuracy import SPANS, Case, measure
+from benchmarks.method.accuracy import SPANS, Accuracy, Case, measure
+from triage_audit.ranking.embeddings import DEFAULT_MODEL, Embeddings
+from triage_audit.ranking.risk import built_in_sources
 
 MOST_BIAS = 0.01
 LEAST_COVERAGE = 0.93
@@ -31,7 +34,6 @@ def accuracy_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iter
     text_only, useless = populations.without_score(population), populations.unrankable(population)
     targets = {
         "score and text": Case(population),
-        "text only": Case(text_only),
         "useless ranking": Case(useless),
         "backfill, score and text": Case(population, backfill=True),
         "backfill, text only": Case(text_only, backfill=True),
@@ -59,32 +61,57 @@ def accuracy_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iter
             population, reviewers=reviewing.skipping_half_of_the_misses
         ),
     }
-    chances = []
     for name, case in (targets | others).items():
-        thrift = 1 if name in targets else 2
-        result = measure(
-            case,
-            audits=max(options.audits // thrift, 1),
-            repeats=options.repeats // thrift,
-            intervals=options.intervals,
-            seed=options.seed,
-        )
+        result = _measure(case, options, thrift=1 if name in targets else 2)
         if name in targets:
-            yield "Label gain", name, f"{result.gain:.2f}×"
-            ratio = result.width / result.wilson_width
-            yield "12-week width (against Wilson)", name, f"{result.width:.3f} ({ratio:.2f})"
-        # What was skipped cannot be known. There the promise is the interval's alone.
-        is_excused = case.reviewers is reviewing.skipping_half_of_the_misses
-        is_unbiased = abs(result.bias) <= MOST_BIAS
-        yield "Bias", name, _judged(f"{result.bias:+.3f}", is_unbiased or is_excused)
-        for metric in ("recall", "precision"):
-            shares = [result.coverage[metric, span] for span in SPANS]
-            figures = " / ".join(f"{100 * share:.1f}" for share in shares)
-            table = f"Coverage of {metric}, % over 1 / 4 / 12 weeks"
-            yield table, name, _judged(figures, min(shares) >= LEAST_COVERAGE)
-        chances.append(result.least_chance)
-    figure = _judged(f"{min(chances):.2f}", min(chances) >= LEAST_CHANCE - 1e-9)
-    yield "No blind zone", "least chance of review, against uniform", figure
+            yield from _worth_rows(name, result)
+        yield from _guarantee_rows(name, case, result)
+
+
+def ranking_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterator[Row]:
+    """Without the score, since a prompted LLM gives none: text alone, and each further source."""
+    plain = populations.without_score(population)
+    cases = {"text": Case(plain)}
+    for name in plain["signals"].struct.fields if "signals" in plain else []:
+        alone = plain.with_columns(signals=pl.struct(pl.col("signals").struct.field(name)))
+        cases[f"text and {name}"] = Case(alone, sources=built_in_sources(has_signals=True))
+    if options.embeddings:
+        sources = built_in_sources() | {"embeddings": Embeddings(options.embeddings, Path())}
+        cases["text and embeddings"] = Case(plain, sources=sources)
+    for name, case in cases.items():
+        result = _measure(case, options)
+        yield from _worth_rows(name, result)
+        yield from _guarantee_rows(name, case, result)
+
+
+def _measure(case: Case, options: argparse.Namespace, thrift: int = 1) -> Accuracy:
+    return measure(
+        case,
+        audits=max(options.audits // thrift, 1),
+        repeats=options.repeats // thrift,
+        intervals=options.intervals,
+        seed=options.seed,
+    )
+
+
+def _worth_rows(name: str, result: Accuracy) -> Iterator[Row]:
+    worth = (result.wilson_width / result.width) ** 2
+    yield "The interval's worth (12-week width)", name, f"{worth:.2f}× ({result.width:.3f})"
+    yield "Label gain", name, f"{result.gain:.2f}×"
+
+
+def _guarantee_rows(name: str, case: Case, result: Accuracy) -> Iterator[Row]:
+    # What was skipped cannot be known. There the promise is the interval's alone.
+    is_excused = case.reviewers is reviewing.skipping_half_of_the_misses
+    is_unbiased = abs(result.bias) <= MOST_BIAS
+    yield "Bias", name, _judged(f"{result.bias:+.3f}", is_unbiased or is_excused)
+    for metric in ("recall", "precision"):
+        shares = [result.coverage[metric, span] for span in SPANS]
+        figures = " / ".join(f"{100 * share:.1f}" for share in shares)
+        table = f"Coverage of {metric}, % over 1 / 4 / 12 weeks"
+        yield table, name, _judged(figures, min(shares) >= LEAST_COVERAGE)
+    chance = _judged(f"{result.least_chance:.2f}", result.least_chance >= LEAST_CHANCE - 1e-9)
+    yield "Least chance of review, against uniform", name, chance
 
 
 def alarm_rows(population: pl.DataFrame, options: argparse.Namespace) -> Iterator[Row]:
@@ -130,10 +157,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5000, help="label draws a case")
     parser.add_argument("--intervals", type=int, default=1000, help="of those, with intervals")
     parser.add_argument("--runs", type=int, default=500, help="alarm runs, and comparisons")
-    parser.add_argument("--only", choices=["accuracy", "alarm", "comparison"])
+    parser.add_argument("--only", choices=["ranking", "accuracy", "alarm", "comparison"])
+    parser.add_argument("--embeddings", nargs="?", const=DEFAULT_MODEL, metavar="MODEL")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    parts = {"accuracy": accuracy_rows, "alarm": alarm_rows, "comparison": comparison_rows}
+    parts = {
+        "ranking": ranking_rows,
+        "accuracy": accuracy_rows,
+        "alarm": alarm_rows,
+        "comparison": comparison_rows,
+    }
     tables: dict[str, dict[str, dict[Path, str]]] = defaultdict(lambda: defaultdict(dict))
     fails = False
     for path in options.files:

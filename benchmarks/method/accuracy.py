@@ -5,8 +5,8 @@ then drawn again many times from the same strata. Each week's estimate is unbias
 before it, so this measures the same error as refitting for every repeat would.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,8 @@ from triage_audit.metrics.sampling.allocation import Method
 from triage_audit.metrics.sampling.strata import Design, design
 from triage_audit.metrics.simulation.population import Population
 from triage_audit.metrics.simulation.rehearsal import occupied, review, tabulate
-from triage_audit.ranking.risk import REFERENCE_ROWS, Lessons, risk_of
+from triage_audit.ranking.clues import REFERENCE_ROWS, Lessons, Source
+from triage_audit.ranking.risk import built_in_sources, rank
 
 WEEKS = 12
 SPANS = (1, 4, 12)
@@ -44,6 +45,7 @@ class Case:
     reviewers: Callable[[Tally, np.random.Generator], Tally] = reviewing.diligent
     method: Method = "risk"
     shape: tuple[int, int] = (2, 2)
+    sources: Mapping[str, Source] = field(default_factory=built_in_sources)
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,9 @@ def _audit(case: Case, rng: np.random.Generator) -> Iterator[tuple[Week, Design]
     for number, rows in enumerate(dealt):
         whole = case.population[rows[: case.per_week]].with_columns(week=number)
         flagged, risk = whole["flagged"].to_numpy(), np.zeros(whole.height)
-        if case.method == "risk":
-            risk[~flagged] = risk_of(whole, lessons)
+        ranking = rank(whole, lessons, case.sources if case.method == "risk" else {})
+        assert not ranking.failures, ranking.failures
+        risk[~flagged] = ranking.risk
         population = Population(flagged, whole["costly"].to_numpy(), risk)
         sample_size = case.sample_sizes[number % len(case.sample_sizes)]
         week = Week(case, sample_size, population, whole["cell"].to_numpy(), tallies)
@@ -163,9 +166,11 @@ def _audit(case: Case, rng: np.random.Generator) -> Iterator[tuple[Week, Design]
         share = 0 if case.backfill else case.completed
         done = [items[rng.random(len(items)) < share] for items in drawn.choose(rng)]
         tally = occupied(week.tabulate(done, drawn))
+        chosen = np.concatenate(done)
+        labelled = whole[chosen].with_columns(ranking.of_items(flagged, chosen))
         lessons = Lessons(
             reference=pl.concat([whole.head(REFERENCE_ROWS), lessons.reference], how="diagonal"),
-            labelled=pl.concat([whole[np.concatenate(done)], lessons.labelled], how="diagonal"),
+            labelled=pl.concat([lessons.labelled, labelled], how="diagonal"),
         )
         if tally.labelled.any():
             tallies = [*tallies, tally]

@@ -1,8 +1,8 @@
 """False alarms and weeks to alarm: 12 steady weeks from one half, then a year from the other.
 
 The text model is fitted twice a run: on the baseline's verdicts, as in a backfill, and once more
-with the baseline's labels, after which it is frozen. The allocation learns every week. Every
-week's rows are ranked and stratified anew.
+with the baseline's labels. It is then frozen, as are the weights of text and score that those
+labels give. The allocation learns every week. Every week's rows are ranked and stratified anew.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,8 +21,11 @@ from triage_audit.metrics.measurement.tally import Tally
 from triage_audit.metrics.sampling.strata import design
 from triage_audit.metrics.simulation.population import Population
 from triage_audit.metrics.simulation.rehearsal import HORIZON, occupied, tabulate, weeks_to_alarm
-from triage_audit.ranking import text_model
-from triage_audit.ranking.risk import REFERENCE_ROWS, combine
+from triage_audit.ranking import passage_model, text_model
+from triage_audit.ranking.clues import REFERENCE_ROWS, Candidates, Clue, Lessons
+from triage_audit.ranking.risk import Ranking
+from triage_audit.ranking.signals import score_clues
+from triage_audit.ranking.weights import learn_weights
 
 DRIFTS = ("threshold", "blind spot")
 
@@ -33,6 +36,8 @@ class Half:
 
     frame: pl.DataFrame
     resemblance: Floats
+    weights: Floats | None = None
+    """Of the clues, once labels have taught them."""
 
     def week(
         self, rows: Ints, earlier: Sequence[Tally], rng: np.random.Generator
@@ -60,23 +65,27 @@ class Half:
             yield tallies[-1]
 
     def population(self, rows: Ints | slice = slice(None)) -> Population:
-        flagged, costly, score = (
-            self.frame[name].to_numpy()[rows] for name in ("flagged", "costly", "score")
-        )
-        risk = np.zeros(len(flagged))
-        risk[~flagged] = combine(self.resemblance[rows][~flagged], score[~flagged])
+        flagged, costly = (self.frame[name].to_numpy()[rows] for name in ("flagged", "costly"))
+        clues, risk = self.clues(rows), np.zeros(len(flagged))
+        weights = [clue.weight for clue in clues] if self.weights is None else self.weights
+        risk[~flagged] = weights @ np.array([clue.values for clue in clues])
         return Population(flagged, costly, risk)
+
+    def clues(self, rows: Ints | slice = slice(None)) -> list[Clue]:
+        week = self.frame.select("flagged", "score")[rows]
+        text = text_model.as_clue(self.resemblance[rows][~week["flagged"].to_numpy()])
+        return [text, *score_clues(Candidates(week, Lessons(), text.values))]
 
 
 def run(population: pl.DataFrame, seed: Sequence[int]) -> Outcomes:
     """Every rule and course of events on one random split."""
     rng = np.random.default_rng(seed)
     first, second = np.array_split(rng.permutation(population.height), 2)
-    before, baseline, model = _learn(population[first], rng)
-    resemblance = model(population["text"][second])
+    before, baseline, model, weights = _learn(population[first], rng)
+    resemblance = passage_model.inquiry_odds(population["text"][second], model)
     courses = (population, raise_threshold(population), open_blind_spot(population))
     after = {
-        name: Half(course[second], resemblance)
+        name: Half(course[second], resemblance, weights)
         for name, course in zip(("steady", *DRIFTS), courses, strict=True)
     }
     floor = min(true_recall(before.frame), true_recall(after["steady"].frame))
@@ -102,18 +111,25 @@ def run(population: pl.DataFrame, seed: Sequence[int]) -> Outcomes:
 
 def _learn(
     frame: pl.DataFrame, rng: np.random.Generator
-) -> tuple[Half, list[Tally], text_model.TextModel]:
-    """The first half, its baseline's tallies, and the text model to freeze."""
+) -> tuple[Half, list[Tally], text_model.TextModel, Floats]:
+    """The first half, its baseline's tallies, and the text model and weights to freeze."""
     weeks = rng.integers(frame.height, size=(BASELINE_WEEKS, PER_WEEK))
-    reference = [frame[np.unique(weeks[:, :REFERENCE_ROWS])]]
-    half = Half(frame, text_model.train(reference, pl.DataFrame())(frame["text"]))
+    reference = frame[np.unique(weeks[:, :REFERENCE_ROWS])]
+
+    def trained(lessons: Lessons) -> text_model.TextModel:
+        return text_model.train(passage_model.lessons_in(reference, lessons))
+
+    half = Half(frame, passage_model.inquiry_odds(frame["text"], trained(Lessons())))
     tallies: list[Tally] = []
     labelled = []
     for rows in weeks:
         tally, items = half.week(rows, tallies, rng)
         tallies.append(tally)
         labelled.append(items)
-    return half, tallies, text_model.train(reference, frame[np.concatenate(labelled)])
+    items, clues = np.concatenate(labelled), half.clues()
+    stored = Ranking(clues[0].values, clues, {}, {}).of_items(frame["flagged"].to_numpy(), items)
+    known = frame[items].hstack(stored)
+    return half, tallies, trained(Lessons(labelled=known)), learn_weights(clues, known)
 
 
 def _uniform_tables(half: Half, weeks: int, rng: np.random.Generator) -> Ints:

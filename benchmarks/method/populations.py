@@ -9,19 +9,28 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from triage_audit.text.cleaning import Cleaner
+
 DROP = 0.2
 _CELL = 2 * (~pl.col("flagged")).cast(pl.Int64) + (~pl.col("costly")).cast(pl.Int64)
 
 
 def read(path: Path, costly: str) -> pl.DataFrame:
-    """A Parquet or CSV file of text, truth and verdict, with score and topic if it has them."""
+    """A Parquet or CSV file of text, truth and verdict, with score and topic if it has them.
+
+    The text is cleaned as an audit's is. Any further columns but id are the struct `signals`.
+    """
     frame = pl.read_csv(path) if path.suffix == ".csv" else pl.read_parquet(path)
+    classes = frame["verdict"].cast(pl.String).drop_nulls().unique()
+    cleaner = Cleaner(classes, cleans=True, masks=True)
+    further = frame.drop("id", "text", "truth", "verdict", "score", "topic", strict=False).columns
     return frame.select(
-        "text",
+        text=cleaner.private(cleaner.readable(frame["text"])),
         topic="topic" if "topic" in frame.columns else "text",
         score=pl.col("score").cast(pl.Float64) if "score" in frame.columns else pl.lit(None, float),
         flagged=pl.col("verdict").cast(pl.String).eq_missing(costly),
         costly=pl.col("truth").cast(pl.String).eq_missing(costly),
+        **{"signals": pl.struct(further)} if further else {},
     ).with_columns(cell=_CELL)
 
 

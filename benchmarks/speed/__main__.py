@@ -25,6 +25,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Comparison | Timing]]] = {
     "postgres": pulling.postgres,
     "parquet": pulling.parquet,
     "backfill": pulling.backfill,
+    "mails": pulling.mails,
+    "embeddings": pulling.embeddings,
     "api": scoring.api,
     "score": scoring.command,
     "starts": commands.starts,

@@ -8,7 +8,7 @@ from adbc_driver_postgresql import dbapi
 
 from benchmarks.speed import tickets
 from benchmarks.speed.audits import Audit, Bench, week
-from benchmarks.speed.measuring import Comparison, measure, python
+from benchmarks.speed.measuring import Comparison, measure, python, typical
 from tests.support.services import Postgres, postgres_server
 from triage_audit import weeks
 
@@ -82,3 +82,30 @@ def backfill(bench: Bench) -> Iterator[Comparison]:
         "at most 4× the time",
         time <= 4,
     )
+
+
+def mails(bench: Bench) -> Iterator[Comparison]:
+    short, long = (
+        typical(lambda path=path: Audit(bench.folder, path).measure("run", "--week", week(1)), 3)
+        for path in tickets.one_liners_and_mails(bench.scratch, 20_000)
+    )
+    time = long.seconds / short.seconds
+    yield Comparison(
+        "`run` on 20,000 long HTML mails",
+        str(long),
+        "`run` on 20,000 one-liners",
+        str(short),
+        f"{time:.2f}× the time",
+        "at most 2× the time; under 2 GB",
+        time <= 2 and long.megabytes < 2000,
+    )
+
+
+def embeddings(bench: Bench) -> Iterator[Comparison]:
+    audit = Audit(bench.folder, tickets.one_liners_and_mails(bench.scratch, 20_000)[1])
+    audit.path.write_text(f"{audit.path.read_text()}\n[ranking]\nembeddings = true\n")
+    used = audit.measure("run", "--week", week(1))
+    assert "went without" not in audit.say("status"), "the model could not be used"
+    is_met = used.seconds <= 300 and used.megabytes < 2000
+    work = "`run` on those mails, with the default embeddings"
+    yield Comparison(work, str(used), "", "", "", "5 minutes; under 2 GB", is_met)

@@ -1,5 +1,6 @@
 """Made-up tickets in any number: about 350 characters each, with a long tail, no two alike."""
 
+import html
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from functools import cache
@@ -58,6 +59,39 @@ def make(week_count: int, per_week: int) -> Iterator[pl.DataFrame]:
             score="score",
             truth="truth",
         )
+
+
+def one_liners_and_mails(scratch: Path, count: int) -> tuple[Path, Path]:
+    """One week twice: as the demo's inquiries, and as HTML mails with those among other sentences.
+
+    No sentence of a mail's own text is in another. Each has a signature with a phone number, and
+    a third quote an automatic reply.
+    """
+    paths = scratch / f"lines-{count}.parquet", scratch / f"mails-{count}.parquet"
+    rows, rng = inquiries.make(FIRST_WEEK, 1, count, drift_after=1), np.random.default_rng(2)
+    rows = rows.with_columns(text=pl.format("{} #{}", "text", pl.int_range(pl.len())))
+    words = " ".join(rows["text"].head(2000)).replace(".", "").replace("?", "").split()
+    mails = []
+    for number, (text, verdict) in enumerate(rows.select("text", "verdict").iter_rows()):
+        picks = rng.integers(len(words), size=(rng.integers(2, 16), 12))
+        sentences = [" ".join(words[it] for it in pick) + "." for pick in picks]
+        sentences.insert(rng.integers(len(sentences) + 1), f"{text}.")
+        lines = [
+            "Hello,",
+            " ".join(sentences),
+            f"+44 20 7946 {number % 10**4:04} | {number}@example.com",
+        ]
+        body = "".join(f'<p class="MsoNormal">{html.escape(line)}</p>' for line in lines)
+        if number % 3 == 0:
+            body += (
+                f"<p>On day {number}, Support wrote:</p><blockquote>Filed as {verdict}</blockquote>"
+            )
+        mails.append(
+            f"<html><head><style>{'p{margin:0cm} ' * 30}</style></head><body>{body}</body></html>"
+        )
+    rows.write_parquet(paths[0])
+    rows.with_columns(text=pl.Series(mails)).write_parquet(paths[1])
+    return paths
 
 
 def parquet(scratch: Path, week_count: int, per_week: int) -> Path:

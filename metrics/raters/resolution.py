@@ -1,5 +1,6 @@
 """Label events resolved into final labels, for every consumer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -59,13 +60,15 @@ def resolve(
     items: pl.DataFrame,
     assignments: pl.DataFrame,
     events: pl.DataFrame,
+    costly: Sequence[str],
     now: datetime,
 ) -> Resolved:
     """A token's latest event supersedes its earlier ones, and a lead's ruling every reviewer's.
 
     Where reviewers disagree, the label is unknown until a third one makes a majority or a lead
-    rules. A batch closes once nothing in it is waiting, or at its deadline; in a closed batch, an
-    item is settled once nothing about it is waiting.
+    rules; but if all of them chose `costly` classes, the commonest stands, or else the first in
+    `costly`. A batch closes once nothing in it is waiting, or at its deadline; in a closed batch,
+    an item is settled once nothing about it is waiting.
     """
     latest = (
         events.lazy()
@@ -80,7 +83,7 @@ def resolve(
     rulings = latest.filter(_KIND.is_in(RULINGS)).select("token", "cause", ruling=_LABEL)
     ruled = items.lazy().join(rulings, on="token", how="left", maintain_order="left")
     answers = _answers(assignments, latest, ruled).collect()
-    resolved = _items(ruled, answers, batches).collect()
+    resolved = _items(ruled, answers, batches, costly).collect()
     progress = _batches(batches, resolved, now)
     closed = progress.filter("is_closed")["batch"].implode()
     is_settled = pl.col("batch").is_in(closed) & ~pl.col("is_waiting") & _LABEL.is_not_null()
@@ -127,17 +130,21 @@ def _answers(assignments: pl.DataFrame, latest: pl.LazyFrame, items: pl.LazyFram
     )
 
 
-def _items(items: pl.LazyFrame, answers: pl.DataFrame, batches: pl.DataFrame) -> pl.LazyFrame:
+def _items(
+    items: pl.LazyFrame, answers: pl.DataFrame, batches: pl.DataFrame, costly: Sequence[str]
+) -> pl.LazyFrame:
+    gravity = _LABEL.replace_strict(costly, range(len(costly)), default=None)
     is_open, is_first_round = pl.col("is_open"), ~_PURPOSE.is_in(FOLLOW_UPS)
     by_item = (
         answers.lazy()
         .with_columns(votes=_LABEL.count().over(*ITEM, "label"))
-        .sort("votes", descending=True)
+        .sort("votes", gravity, descending=[True, False], nulls_last=True)
         .group_by(ITEM)
         .agg(
             commonest=_LABEL.first(),
             votes=pl.max("votes"),
             opinions=_LABEL.count(),
+            all_say_costly=_LABEL.is_in(costly).all(),
             open=is_open.sum(),
             open_first_round=(is_open & is_first_round).sum(),
             answered_at=pl.when(is_first_round).then("recorded_at").max(),
@@ -149,13 +156,14 @@ def _items(items: pl.LazyFrame, answers: pl.DataFrame, batches: pl.DataFrame) ->
         )
     )
     votes, opinions, is_idle = pl.col("votes"), pl.col("opinions"), pl.col("open") == 0
-    is_decided = (votes == opinions) | (pl.col("has_a_third") & (2 * votes > opinions))
+    has_a_majority = pl.col("has_a_third") & (2 * votes > opinions)
+    is_decided = (votes == opinions) | has_a_majority | pl.col("all_say_costly")
     is_readable, is_sampled = pl.col("erased_at").is_null(), ~pl.col("is_check")
     counts = ("votes", "opinions", "open", "open_first_round", "skipped", "passed_over")
     return (
         items.join(by_item, on=ITEM, how="left", maintain_order="left")
         .join(
-            batches.lazy().select("batch", "has_second_look", "costly"),
+            batches.lazy().select("batch", "has_second_look"),
             on="batch",
             maintain_order="left",
         )
@@ -169,7 +177,7 @@ def _items(items: pl.LazyFrame, answers: pl.DataFrame, batches: pl.DataFrame) ->
             is_single=pl.col("ruling").is_null() & (opinions == 1) & is_idle,
         )
         .with_columns(
-            is_costly=pl.col("label") == pl.col("costly"),
+            is_costly=_LABEL.is_in(costly),
             is_conflict=_LABEL.is_null() & (opinions > 0),
             is_unknown=_LABEL.is_null()
             & (opinions + pl.col("skipped") + pl.col("passed_over") > 0),
@@ -189,7 +197,7 @@ def _items(items: pl.LazyFrame, answers: pl.DataFrame, batches: pl.DataFrame) ->
             | pl.col("needs_second_look")
             | ~is_idle
         )
-        .drop("costly", "has_second_look", "commonest", "votes", "has_a_third")
+        .drop("has_second_look", "commonest", "votes", "has_a_third", "all_say_costly")
     )
 
 

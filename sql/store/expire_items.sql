@@ -11,6 +11,7 @@ with shared as (
 update items
 set
     text = null,
+    clues = null,
     erased_at = $2,
     segments = (
         select coalesce(json_group_object(segment.key, segment.value), '{}')

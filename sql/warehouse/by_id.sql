@@ -1,10 +1,10 @@
--- One row a period and wanted id.
+-- Every row of the wanted ids.
 with chosen as (
     select period, id, created_at, verdict, score, $details
     from inquiries
     where cast(id as text) in ($ids)
 )
 
-select cast(id as text) as id_text, 0 as place, created_at, verdict, score, $details
+select cast(id as text) as id_text, 0 as place, turn, created_at, verdict, score, $details
 from turns
-where turn = 1
+where turn <= $most_messages

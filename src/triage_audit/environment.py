@@ -8,6 +8,7 @@ from triage_audit.errors import SourceError
 
 SLACK_WEBHOOK = "TRIAGE_AUDIT_SLACK_WEBHOOK_URL"
 LABEL_STUDIO_TOKEN = "TRIAGE_AUDIT_LABEL_STUDIO_TOKEN"
+LLM_KEY = "TRIAGE_AUDIT_LLM_API_KEY"
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 _PASSWORD = re.compile(r"://[^:/@]*:(.+)@|(?:password|token|secret|key)=([^&;\s]+)", re.IGNORECASE)

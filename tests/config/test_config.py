@@ -26,6 +26,9 @@ from triage_audit.errors import AuditError
         ({"source": {"columns": {"verdict": None}}}, "source.columns.verdict is missing"),
         ({"source": {"columns": {"confidence": "c"}}}, "score or confidence, not both"),
         ({"source": {"columns": {"text": ["text", "verdict"]}}}, "reviewers would see it"),
+        ({"source": {"columns": {"signals": ["text"]}}}, "reviewers would see it"),
+        ({"classes": {"costly": ["urgent", "normal"]}}, "nothing could be missed"),
+        ({"ranking": {"llm": {"url": "http://127.0.0.1", "model": "m"}}}, "needs review.guideline"),
         ({"review": {"sampling": "smart"}}, "'risk' or 'uniform'"),
     ],
 )
@@ -58,7 +61,7 @@ def test_init_asks_for_the_floor_and_writes_a_config_that_runs(desk):
     assert "how many misses can you tolerate" in said
     assert "model's original verdict" in said
     config = desk.audit.config
-    assert (config.alerts.recall_floor, config.classes.costly) == (0.85, "urgent")
+    assert (config.alerts.recall_floor, config.classes.costly) == (0.85, ["urgent"])
     assert config.source.columns.names == [
         "id",
         "created_at",

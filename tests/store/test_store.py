@@ -29,6 +29,7 @@ GRAINS = {
     "links": ["digest"],
     "erasures": ["id"],
     "reveals": ["person", "id"],
+    "opinions": ["week", "digest"],
     "migrations": ["name"],
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.sources import WEEK, given, ids, pull, warehouse
 from triage_audit.errors import SourceError
-from triage_audit.warehouse.mapping import MAX_TEXT
+from triage_audit.warehouse.conversion import MAX_TEXT
 
 MON, TUE, WED = (f"2024-01-0{day} 12:00Z" for day in (1, 2, 3))
 
@@ -48,9 +48,42 @@ def test_rows_that_tie_are_chosen_alike_in_any_order(load):
         counts, pulled = pull(load(given(*rows)))
         assert pulled[WEEK].sort("id").select("verdict", "text").rows() == [
             ("urgent", "Where is my order?"),
-            ("normal", "two"),
+            ("normal", "two\n\none"),
         ]
         assert counts[WEEK].flagged == 1
+
+
+def test_the_messages_of_one_id_become_one_inquiry(load):
+    picture = f'<p><img src="data:image/png;base64,{"QUJD" * 60}">It was stolen</p>'
+    rows = given(
+        ("a", WED, None, None, "Priority raised to urgent"),
+        ("a", MON, "normal", 0.1, "Hello?"),
+        *[("a", TUE, "urgent", 0.9, picture)] * 2,
+        ("b", MON, "normal", 0.2, "Opening hours?"),
+    ).with_columns(subject=pl.lit("Help"), reopened=pl.Series([True, False, None, None, None]))
+    source, columns = load(rows), {"text": ["subject", "text"], "signals": ["reopened"]}
+    whole = "Help\n\nHello?\n\n[image] It was stolen\n\nPriority raised to [class]"
+    for judged, verdict, score in (("once", "normal", 0.1), ("each-message", "urgent", 0.9)):
+        counts, pulled = pull(source, columns=columns, judged=judged)
+        assert (counts[WEEK].inquiries, counts[WEEK].flagged) == (2, verdict == "urgent")
+        assert pulled[WEEK].sort("id").select("verdict", "score", "text", "signals").rows() == [
+            (verdict, score, whole, {"reopened": "true"}),
+            ("normal", 0.2, "Help\n\nOpening hours?", {"reopened": None}),
+        ]
+    found = warehouse(source, columns=columns, judged="each-message").find(["a"])
+    assert found.select("verdict", "text").rows() == [("urgent", whole)]
+
+
+def test_a_huge_picture_does_not_push_the_inquiry_out(into_parquet):
+    mail = f'<p><img src="data:image/png;base64,{"QUJD" * 100_000}"></p><p>It was stolen</p>'
+    _, pulled = pull(into_parquet(given(("a", MON, "normal", 0.5, mail))))
+    assert pulled[WEEK]["text"].to_list() == ["[image]\nIt was stolen"]
+
+
+def test_messages_of_one_minute_keep_their_files_order(tmp_path):
+    said = [f"message {number}" for number in range(12)]
+    given(*[("a", MON, "normal", 0.5, it) for it in said]).write_csv(path := tmp_path / "chat.csv")
+    assert pull({"url": str(path)})[1][WEEK]["text"].to_list() == ["\n\n".join(said)]
 
 
 def test_blanks_and_blemishes_are_counted(load):

@@ -36,7 +36,7 @@ def test_the_cap_keeps_the_lowest_hashes_of_each_group(load, flagged):
     counts, pulled = pull(load(given(*rows)), cap=CAP)
     assert (counts[WEEK].inquiries, counts[WEEK].flagged) == (900 + flagged, flagged)
     assert groups(pulled[WEEK]) == [lowest(urgent), lowest(normal)]
-    assert pulled[WEEK]["text"].equals(pulled[WEEK]["id"])
+    assert pulled[WEEK]["text"].str.extract(r"^\w+", 0).equals(pulled[WEEK]["id"])
 
 
 def test_another_salt_takes_another_sample(into_parquet):

@@ -86,7 +86,7 @@ def _flows(*, will_draw: bool = False, quietly: bool = False) -> Iterator[Module
     def load() -> None:
         importlib.import_module(_FLOWS)
         if will_draw:
-            importlib.import_module("triage_audit.ranking.text_model")
+            importlib.import_module("sklearn.linear_model")
             importlib.import_module("triage_audit.quality").preload()
 
     # The command reports for itself; Prefect's log lines still reach its server.

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import tzlocal
 
+from triage_audit.cli.options import count
 from triage_audit.config import loading, writing
 from triage_audit.errors import AuditError
 from triage_audit.files.saving import save
@@ -17,8 +18,8 @@ _MISSES = click.FloatRange(0, 100, min_open=True, max_open=True)
 @click.command()
 @click.argument("source")
 @click.option("--table", help="The table, in a database.")
-@click.option("--query", help="A query, instead of a table.")
-@click.option("--costly", help="The class that must not be missed.")
+@click.option("--query", help="A query, instead of a table. Over files, in DuckDB's SQL.")
+@click.option("--costly", multiple=True, help="A class that must not be missed; may be repeated.")
 @click.option("--tolerable-misses", type=_MISSES, help="Out of 100; sets the floor without asking.")
 @click.option("--timezone", help="Such as Asia/Seoul. The default is this machine's.")
 @click.option("--force", is_flag=True, help="Replace an existing config.")
@@ -28,7 +29,7 @@ def init(
     source: str,
     table: str | None,
     query: str | None,
-    costly: str | None,
+    costly: tuple[str, ...],
     tolerable_misses: float | None,
     timezone: str | None,
     force: bool,
@@ -46,13 +47,26 @@ def init(
     for role, name in (roles | found.optional).items():
         click.echo(f"  {role:<14}{name}")
     seen = ", ".join(f"{name} ({rows:,})" for name, rows in found.classes.items())
-    click.echo(f"Classes: {seen}. The costly one: {found.costly}.")
+    costly_name = "/".join(found.costly)
+    click.echo(f"Classes: {seen}. The costly one: {costly_name}.")
+    if found.signals:
+        click.echo(
+            f"Signals, which may point to misses: {', '.join(found.signals)}. They only steer "
+            "the labels, and reviewers never see them."
+        )
+    if found.conversations:
+        click.echo(
+            f"Conversations: {count(found.conversations, 'id')} with several messages, which are "
+            "joined in order. "
+            + ("A flag on any message" if found.judges_each_message else "The first verdict")
+            + " counts (source.judged)."
+        )
     click.echo(
         f"\nCheck that {found.verdict!r} is the model's original verdict. If agents overwrite it, "
         "misses vanish and recall looks perfect."
         + (f" Other candidates: {', '.join(found.rivals)}." if found.rivals else "")
     )
-    misses = tolerable_misses or _ask_misses(found.costly)
+    misses = tolerable_misses or _ask_misses(costly_name)
     url = writing.portable(source, path)
     text = writing.render(
         proposal=found,

@@ -56,7 +56,7 @@ def _describe(detail: ErrorDetails) -> str:
         siblings = [other for home, _, other in known if home == table]
         return f"{key} is not a setting. {suggest(name, siblings)}"
     if detail["type"] == "value_error":
-        return f"{key}: {detail['msg'].removeprefix('Value error, ')}"
+        return f"{key}: {detail['msg'].removeprefix('Value error, ')}".removeprefix(": ")
     if detail["type"] == "model_type":
         return f"{key} should be a table: write [{key}] with its keys below."
     found = "" if name in ("url", "query") else f" (found {detail['input']!r})"

@@ -5,7 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    model_validator,
+)
 
 from triage_audit.errors import suggest
 from triage_audit.i18n import Language
@@ -13,6 +21,7 @@ from triage_audit.metrics.raters.agreement import SOUND_KAPPA
 from triage_audit.metrics.sampling.allocation import Method
 from triage_audit.metrics.sampling.strata import MIN_SAMPLE_SIZE
 from triage_audit.names import find_value, value_key
+from triage_audit.text.cleaning import Cleaner
 
 
 def _as_text(value: object) -> object:
@@ -68,20 +77,23 @@ class Columns(Section):
     confidence: Name | None = None
     model_version: Name | None = None
     segments: Names = []
+    signals: Annotated[Names, Field(max_length=20)] = []
+    order: Name | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.score and self.confidence:
             raise ValueError("set score or confidence, not both.")
-        hidden = (self.id, self.verdict, self.score, self.confidence)
+        hidden = (self.id, self.verdict, self.score, self.confidence, *self.signals)
         if shown := [name for name in self.text if name in hidden]:
             raise ValueError(f"text must not include {shown[0]!r}: reviewers would see it.")
         return self
 
     @property
     def names(self) -> list[str]:
-        optional = (self.score, self.confidence, self.model_version, *self.segments)
-        return [self.id, self.time, *self.text, self.verdict, *filter(None, optional)]
+        optional = (self.score, self.confidence, self.model_version, self.order)
+        lists = (*self.segments, *self.signals)
+        return [self.id, self.time, *self.text, self.verdict, *filter(None, optional), *lists]
 
 
 class Source(Section):
@@ -91,6 +103,7 @@ class Source(Section):
     columns: Columns
     timezone: Zone | None = None
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    judged: Literal["once", "each-message"] = "once"
     score_range: tuple[float, float] = (0.0, 1.0)
     cap: Annotated[int, Field(ge=100, le=200_000)] = 10_000
     timeout_seconds: Annotated[float, Field(gt=0)] = 900
@@ -106,12 +119,14 @@ class Source(Section):
 
 class Classes(Section):
     all: Annotated[Names, Field(min_length=2, max_length=50)]
-    costly: Name
+    costly: Annotated[Names, Field(min_length=1)]
     values: dict[str, Annotated[list[Text], BeforeValidator(_as_list)]] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self.costly = self._known(self.costly, "costly")
+        self.costly = [self._known(name, "costly") for name in self.costly]
+        if len(self.costly) == len(self.all):
+            raise ValueError("costly names every class, so nothing could be missed.")
         self.values = {self._known(name, "values"): raw for name, raw in self.values.items()}
         for name, spellings in self.values.items():
             if twice := [raw for raw in spellings if self.class_of(raw) != name]:
@@ -125,8 +140,31 @@ class Classes(Section):
 
     @property
     def ordered(self) -> list[str]:
-        """The classes, costly one first."""
-        return [self.costly, *(name for name in self.all if name != self.costly)]
+        """The classes, costly ones first."""
+        return [*self.costly, *(name for name in self.all if name not in self.costly)]
+
+    @property
+    def costly_name(self) -> str:
+        """Several costly classes are audited as one, such as P1/P2."""
+        return "/".join(self.costly)
+
+    @property
+    def audited(self) -> list[str]:
+        """The classes that the figures tell apart: the costly ones as one, then the others."""
+        return [self.costly_name, *self.ordered[len(self.costly) :]]
+
+    @property
+    def as_audited(self) -> dict[str, str]:
+        return dict.fromkeys(self.costly, self.costly_name)
+
+    @property
+    def spellings(self) -> list[str]:
+        """Every name that the config knows a class by."""
+        return [*self.all, *(raw for raws in self.values.values() for raw in raws)]
+
+    def flags(self, verdict: str | None) -> bool:
+        """Whether a source value stands for a costly class."""
+        return self.class_of(verdict) in self.costly
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
@@ -172,6 +210,24 @@ class Review(Section):
         return [name for name in dict.fromkeys([*self.reviewers, *self.leads]) if name != elsewhere]
 
 
+class Texts(Section):
+    clean: bool = True
+    mask: bool = True
+
+
+class Llm(Section):
+    url: Url
+    model: Name
+    requests_per_week: Annotated[int, Field(ge=1, le=20_000)] = 200
+    timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 60
+    options: dict[str, JsonValue] = {}
+
+
+class Ranker(Section):
+    embeddings: bool | Name = False
+    llm: Llm | None = None
+
+
 class Quality(Section):
     max_bad_share: Share = 0.05
 
@@ -209,10 +265,24 @@ class Config(Section):
     source: Source
     classes: Classes
     review: Review = Review()
+    text: Texts = Texts()
+    ranking: Ranker = Ranker()
     quality: Quality = Quality()
     alerts: Alerts = Alerts()
     costs: Costs | None = None
     report: Report = Report()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.ranking.llm and not self.review.guideline:
+            raise ValueError(
+                "ranking.llm needs review.guideline, which tells the model what to find."
+            )
+        return self
+
+    @cached_property
+    def cleaner(self) -> Cleaner:
+        return Cleaner(self.classes.spellings, cleans=self.text.clean, masks=self.text.mask)
 
     @property
     def zone(self) -> zoneinfo.ZoneInfo:

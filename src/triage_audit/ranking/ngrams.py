@@ -1,4 +1,4 @@
-"""Text as hashed character n-grams, which need no tokeniser and so suit any language.
+"""Text as hashed runs of characters and of words, which need no dictionary and suit any language.
 
 The hashing trick is Weinberger and others', "Feature hashing for large scale multitask
 learning". It is done on whole arrays here: scikit-learn's vectoriser loops over every n-gram in
@@ -10,22 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from triage_audit.metrics.arrays import Ints
 
-MAX_CHARACTERS = 400
 _LENGTHS = (2, 3, 4, 5)
 _BITS = 18
 _MIXER = np.uint32(2654435761)  # Knuth's multiplicative hash
 _NOTHING = 0
 """The bucket of n-grams that would run into the next text."""
+_WEIGHT_OF_WORDS = 0.6
 
-
-def clean(text: pl.Expr) -> pl.Expr:
-    """The start of a text, without the differences of case and spacing."""
-    start = text.cast(pl.String).fill_null("").str.head(4 * MAX_CHARACTERS)
-    return start.str.to_lowercase().str.replace_all(r"\s{2,}|[^\S ]", " ").str.head(MAX_CHARACTERS)
+Hashes = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
@@ -37,22 +33,37 @@ class Ngrams:
     """Where each text's buckets start, and where the last one's end."""
 
     @classmethod
-    def of(cls, texts: pl.Series) -> "Ngrams":
-        padded = " " + texts + " "
-        ends = padded.str.len_chars().cast(pl.Int64).cum_sum().to_numpy()
-        joined = "".join(padded) + " " * max(_LENGTHS)
-        characters = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
-        state = np.zeros(ends[-1], np.uint32)
-        buckets = np.empty((len(state), len(_LENGTHS)), np.int32)
-        for length in range(1, max(_LENGTHS) + 1):
-            # Mix the next character into each position's hash, which makes it a longer n-gram's.
-            state = (state ^ (state >> 15)) + characters[length - 1 :][: len(state)] + 1
+    def of_characters(cls, texts: pl.Series) -> "Ngrams":
+        characters, ends = _code_points(" " + texts.str.to_lowercase() + " ")
+        return cls._of_runs(characters, ends, _LENGTHS)
+
+    @classmethod
+    def of_words(cls, texts: pl.Series) -> "Ngrams":
+        """Single words, and pairs."""
+        words = (texts.str.to_lowercase() + " ").str.extract_all(r"\w+| $")  # so that none is empty
+        hashes = words.explode().hash().to_numpy().astype(np.uint32)
+        return cls._of_runs(hashes, words.list.len().cast(pl.Int64).cum_sum().to_numpy(), (1, 2))
+
+    @classmethod
+    def _of_runs(cls, symbols: Hashes, ends: Ints, lengths: tuple[int, ...]) -> "Ngrams":
+        state = np.zeros(len(symbols), np.uint32)
+        symbols = np.pad(symbols, (0, max(lengths)))
+        buckets = np.empty((len(state), len(lengths)), np.int32)
+        for length in range(1, max(lengths) + 1):
+            # Mix the next symbol into each position's hash, which makes it a longer n-gram's.
+            state = (state ^ (state >> 15)) + symbols[length - 1 :][: len(state)] + 1
             state *= _MIXER
-            if length in _LENGTHS:
-                column = buckets[:, _LENGTHS.index(length)]
+            if length in lengths:
+                column = buckets[:, lengths.index(length)]
                 column[:] = state >> (32 - _BITS)
                 column[np.maximum(ends[:, None] - np.arange(1, length), 0)] = _NOTHING
-        return cls(buckets.ravel(), np.append(0, ends) * len(_LENGTHS))
+        return cls(buckets.ravel(), np.append(0, ends) * len(lengths))
+
+
+def _code_points(texts: pl.Series) -> tuple[Hashes, Ints]:
+    """All the texts' characters in a row, and where each text ends."""
+    characters = np.frombuffer(texts.str.join().item().encode("utf-32-le"), np.uint32)
+    return characters, texts.str.len_chars().cast(pl.Int64).cum_sum().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -71,12 +82,32 @@ class Vocabulary:
         rarity = known * np.log1p(len(ngrams.offsets) / (seen + 1))
         return cls((known * known.cumsum()).astype(np.int32), rarity.astype(np.float32))
 
-    def matrix(self, ngrams: Ngrams) -> csr_array:
+    def matrix(self, ngrams: Ngrams, norm: float = 1.0) -> csr_array:
         """One row a text, scaled so that long and short texts weigh alike."""
         values = self.rarity.take(ngrams.buckets)
-        norms = np.sqrt(np.add.reduceat(values * values, ngrams.offsets[:-1]))
+        norms = np.sqrt(np.add.reduceat(values * values, ngrams.offsets[:-1])) / norm
         values /= np.repeat(np.maximum(norms, 1e-6), np.diff(ngrams.offsets))
         return csr_array(
             (values, self.column.take(ngrams.buckets), ngrams.offsets.astype(np.int32)),
             shape=(len(norms), self.column.max() + 1),
         )
+
+
+@dataclass(frozen=True)
+class Vectoriser:
+    characters: Vocabulary
+    words: Vocabulary
+
+    @classmethod
+    def learned_from(cls, texts: pl.Series) -> tuple["Vectoriser", csr_array]:
+        """Also returns the rows of `texts`, which spares hashing them twice."""
+        characters, words = Ngrams.of_characters(texts), Ngrams.of_words(texts)
+        vectoriser = cls(Vocabulary.of(characters), Vocabulary.of(words))
+        return vectoriser, vectoriser._joined(characters, words)
+
+    def __call__(self, texts: pl.Series) -> csr_array:
+        return self._joined(Ngrams.of_characters(texts), Ngrams.of_words(texts))
+
+    def _joined(self, characters: Ngrams, words: Ngrams) -> csr_array:
+        parts = self.characters.matrix(characters), self.words.matrix(words, _WEIGHT_OF_WORDS)
+        return hstack(parts, format="csr")

@@ -1,66 +1,76 @@
-"""The risk of each inquiry that was not flagged, from every source that the audit has."""
+"""The risk of each inquiry that was not flagged: its sources' clues, by learned weights."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from triage_audit.metrics.arrays import Floats
-from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
+from triage_audit.errors import AuditError, safely
+from triage_audit.metrics.arrays import Bools, Floats, Ints
 from triage_audit.metrics.simulation.population import Population
-
-REFERENCE_ROWS = 2000
-"""How many inquiries of each week `Lessons.reference` needs."""
+from triage_audit.ranking.clues import Candidates, Clue, Lessons, Source
+from triage_audit.ranking.signals import score_clues, signal_clues
+from triage_audit.ranking.text_model import text_clues
+from triage_audit.ranking.weights import learn_weights
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """What is known from the weeks before the one being ranked."""
+class Ranking:
+    """Of a week's unflagged inquiries, in their order."""
 
-    reference: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """week, text, flagged: a uniform sample of each week of the baseline so far."""
-    labelled: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """text, costly: every inquiry with a final label."""
+    risk: Floats
+    """Higher means more likely a miss."""
+    clues: list[Clue]
+    weights: dict[str, float]
+    failures: dict[str, str]
+    """By source, why it was left out."""
+
+    def of_items(self, flagged: Bools, rows: Ints) -> pl.DataFrame:
+        """The risk and the clues (JSON, by name) of these `rows` of the week; null if flagged."""
+        places = np.cumsum(~flagged) - 1
+        described = [
+            (None, None) if flagged[row] or not self.clues else self._describe(places[row])
+            for row in rows
+        ]
+        return pl.DataFrame(described, {"risk": pl.Float64, "clues": pl.String}, orient="row")
+
+    def _describe(self, place: int) -> tuple[float, str]:
+        clues = {
+            it.name: round(float(it.values[place]), 3) for it in self.clues if it.values[place]
+        }
+        return round(float(self.risk[place]), 3), json.dumps(clues, ensure_ascii=False)
 
 
-def risk_of(pulled: pl.DataFrame, lessons: Lessons) -> Floats:
-    """For each row of `pulled` (text, flagged, score) that is not flagged, higher if riskier.
+def built_in_sources(*, has_signals: bool = False) -> dict[str, Source]:
+    """Those that need no download and no other model."""
+    sources: dict[str, Source] = {"text": text_clues, "score": score_clues}
+    return sources | {"signals": signal_clues} if has_signals else sources
 
-    Once the baseline's weeks are in, later verdicts teach nothing: the text model would learn a
-    new blind spot from them instead of finding it.
-    """
-    from triage_audit.ranking import text_model  # scikit-learn takes a second to import
 
-    verdicts = [lessons.reference]
-    if lessons.reference.is_empty() or lessons.reference["week"].n_unique() < BASELINE_WEEKS:
-        verdicts.append(pulled)
-    rest = pulled.filter(~pl.col("flagged"))
-    resemblance = text_model.train(verdicts, lessons.labelled)(rest["text"])
-    return combine(resemblance, rest["score"].cast(pl.Float64).to_numpy())
+def rank(pulled: pl.DataFrame, lessons: Lessons, sources: Mapping[str, Source]) -> Ranking:
+    """Ask each source in turn. One that fails is left out, since a ranking only steers labels."""
+    risk = np.zeros((~pulled["flagged"]).to_numpy().sum())
+    clues, weights, failures = list[Clue](), np.zeros(0), dict[str, str]()
+    for name, source in sources.items() if len(risk) else []:
+        try:
+            with safely():
+                found = source(Candidates(pulled, lessons, risk))
+        except AuditError as error:
+            failures[name] = str(error)
+            continue
+        if found:
+            clues += found
+            weights = learn_weights(clues, lessons.labelled)
+            risk = weights @ np.array([clue.values for clue in clues])
+    named = {clue.name: round(float(it), 3) for clue, it in zip(clues, weights, strict=True)}
+    return Ranking(risk, clues, named, failures)
 
 
 def population_of(labelled: pl.DataFrame) -> Population:
     """Rank `labelled` (text, flagged, score, costly) as an audit would, blind to its labels."""
     flagged = labelled["flagged"].to_numpy()
     risk = np.zeros(len(flagged))
-    risk[~flagged] = risk_of(labelled, Lessons())
+    risk[~flagged] = rank(labelled, Lessons(), built_in_sources()).risk
     return Population(flagged, labelled["costly"].to_numpy(), risk)
-
-
-def combine(resemblance: Floats, score: Floats) -> Floats:
-    """Risk as the sum of reciprocal ranks, so that the top of either ranking stays on top.
-
-    After Cormack, Clarke and Büttcher, "Reciprocal rank fusion". Where the score is NaN, the
-    text speaks for both.
-    """
-    by_text = _share_above(resemblance)
-    by_score = by_text.copy()
-    scored = ~np.isnan(score)
-    by_score[scored] = _share_above(score[scored])
-    return 1 / by_text + 1 / by_score
-
-
-def _share_above(values: Floats) -> Floats:
-    """Each value's rank from the top as a share, with ties at their middle."""
-    _, place, ties = np.unique(-values, return_inverse=True, return_counts=True)
-    return np.asarray((ties.cumsum() - ties / 2)[place] / max(len(values), 1))

@@ -107,6 +107,7 @@ def _show_standing(status: Status) -> None:
     click.secho(headline.sentence, bold=True)
     if headline.window:
         click.echo(f"({headline.window})")
+    show_table(grids.breakdown_table(_("Class"), status.recall_by_class))
     click.secho(f"\n{alarm.message}", fg="red" if alarm.state == "alarmed" else None)
     for warning in status.warnings:
         click.secho(warning, fg="yellow")

@@ -41,7 +41,7 @@ class Statements:
     # The audit and its weeks
 
     def settings(self) -> dict[str, Any]:
-        """code, seed, timezone and classes; empty before the first change."""
+        """code, seed, timezone, classes and costly; empty before the first change."""
         return next(self._query("from audit").iter_rows(named=True), {})
 
     def replace_settings(self, settings: Row) -> None:
@@ -69,11 +69,20 @@ class Statements:
         return self._query("select distinct week from inquiries")["week"].to_list()
 
     def verdicts(self, weeks: Sequence[Week]) -> pl.DataFrame:
-        select = f"select week, text, is_flagged as flagged from inquiries where week {_AMONG}"
-        return self._query(select, weeks)
+        columns = "week, text, is_clean, is_flagged as flagged"
+        return self._query(f"select {columns} from inquiries where week {_AMONG}", weeks)
 
     def unreviewed(self) -> pl.DataFrame:
         return self._query(sql.read("store/unreviewed"))
+
+    def opinions(self) -> pl.DataFrame:
+        return self._query("from opinions")
+
+    def add_requests(self, week: Week, digests: Sequence[str]) -> None:
+        self._append("opinions", [{"week": week, "digest": digest} for digest in digests])
+
+    def add_answer(self, digest: str, answer: str) -> None:
+        self._execute("update opinions set answer = $2 where digest = $1", digest, answer)
 
     # Batches and labels
 
@@ -96,19 +105,21 @@ class Statements:
         self._append("strata", strata.with_columns(batch=pl.lit(batch)))
 
     def items(self, batch: BatchId | None = None) -> pl.DataFrame:
-        columns = "* exclude (text), text is not null as has_text"
+        columns = "* exclude (text, is_clean), text is not null as has_text"
         return self._query(f"select {columns} from items {_OF_BATCH} order by batch, id", batch)
 
     def add_items(self, rows: pl.DataFrame) -> None:
         self._append("items", rows)
 
     def texts(self, batches: pl.Series) -> pl.DataFrame:
-        select = f"select batch, id, text from items where batch {_AMONG}"
+        select = f"select batch, id, text, is_clean from items where batch {_AMONG}"
         return self._query(select, batches.unique().to_list())
 
     def inquiries_of(self, tokens: Sequence[str]) -> pl.DataFrame:
         """The inquiries behind these items, unless their text is gone."""
-        columns = "id, created_at, text, verdict, is_flagged, score, model_version, segments"
+        columns = (
+            "id, created_at, text, is_clean, verdict, is_flagged, score, model_version, segments"
+        )
         select = f"select {columns} from items where token {_AMONG} and text is not null"
         return self._query(select, tokens)
 
@@ -205,7 +216,9 @@ class Statements:
         blank = "text = null, segments = '{}'"
         self._execute(f"update inquiries set {blank} where {_ERASED}")
         self._execute(
-            f"update items set {blank}, erased_at = coalesce(erased_at, $1) where {_ERASED}", at
+            f"update items set {blank}, clues = null, "
+            f"erased_at = coalesce(erased_at, $1) where {_ERASED}",
+            at,
         )
         self._execute(f"update label_events set note = null where {_ERASED}")
 

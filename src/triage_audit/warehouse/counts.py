@@ -42,7 +42,7 @@ def summarise(
         .sort("inquiries", "verdict", descending=True)
         .to_dicts()
     )
-    flagged = [row for row in verdicts if classes.class_of(row["verdict"]) == classes.costly]
+    flagged = [row for row in verdicts if classes.flags(row["verdict"])]
     classless = [row for row in verdicts if classes.class_of(row["verdict"]) is None]
     unknown = [row for row in classless if (row["verdict"] or "").strip()]
     last_flag = max((row["last_at"] for row in flagged), default=period.start)

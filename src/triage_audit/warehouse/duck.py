@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,6 @@ import pyarrow as pa
 from triage_audit.errors import SourceError
 from triage_audit.warehouse.engine import Engine, failure
 
-STAGED = "staged"
 _ABOUT_NAMES = (
     duckdb.BinderException,
     duckdb.CatalogException,
@@ -27,9 +27,17 @@ _MOST_MEGABYTES = 3200
 _RESULT, _BATCH_ROWS = "triage_audit_result", 5000
 
 
+@dataclass(frozen=True)
+class Files:
+    tables: dict[str, pl.DataFrame | str]
+    """By name, the rows, or the call that reads them."""
+    folder: Path
+    """Where a query's relative paths start."""
+
+
 @contextmanager
-def connect(path: Path | None = None, staged: pl.DataFrame | None = None) -> Iterator[Engine]:
-    """Open `path` read-only; or an empty database, in which `staged` is the table `STAGED`."""
+def connect(path: Path | None = None, files: Files | None = None) -> Iterator[Engine]:
+    """Open `path` read-only, or an empty database that knows the `files`."""
     if path and not path.is_file():
         raise SourceError(f"There is no file {path}.")
     with tempfile.TemporaryDirectory(prefix="triage-audit-") as spill:
@@ -42,8 +50,8 @@ def connect(path: Path | None = None, staged: pl.DataFrame | None = None) -> Ite
         try:
             with duckdb.connect(path or ":memory:", path is not None, dict(settings)) as database:
                 database.execute("set disable_parquet_prefetching = true")
-                if staged is not None:
-                    database.register(STAGED, staged)
+                if files:
+                    _attach(database, files)
                 yield Engine("duckdb", partial(_run, database), database.interrupt)
         except (duckdb.Error, OSError) as error:
             raise failure(
@@ -51,6 +59,12 @@ def connect(path: Path | None = None, staged: pl.DataFrame | None = None) -> Ite
                 is_passing=isinstance(error, duckdb.IOException),
                 may_quote_data=not isinstance(error, _ABOUT_NAMES),
             ) from None
+
+
+def _attach(database: duckdb.DuckDBPyConnection, files: Files) -> None:
+    database.execute("set file_search_path = ?", [str(files.folder.absolute())])
+    for name, table in files.tables.items():
+        database.register(name, database.sql(f"from {table}") if isinstance(table, str) else table)
 
 
 def _run(database: duckdb.DuckDBPyConnection, query: str) -> pa.RecordBatchReader:

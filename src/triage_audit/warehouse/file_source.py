@@ -1,10 +1,9 @@
 """Files as a source. Typed Parquet is queried in place; the rest is read and typed first."""
 
-import glob
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
-from sqlglot import exp
 
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
@@ -13,67 +12,85 @@ from triage_audit.files.numbers import numbers
 from triage_audit.files.patterns import matching
 from triage_audit.files.tables import as_text, by_name, column, read_table
 from triage_audit.files.times import instants
-from triage_audit.warehouse.duck import STAGED
+from triage_audit.warehouse import duck
+from triage_audit.warehouse.duck import Files
+from triage_audit.warehouse.engine import to_polars
+from triage_audit.warehouse.file_query import files_of, is_parquet, reading
 from triage_audit.warehouse.relation import Relation
 from triage_audit.weeks import Period
 
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
+_QUERY = "source.query"
 
 
-def _parquet_relation(paths: list[Path]) -> Relation:
-    names = ", ".join(exp.Literal.string(glob.escape(str(path))).sql("duckdb") for path in paths)
-    return Relation(f"read_parquet([{names}], union_by_name = true)")
-
-
-def open_files(
-    url: str, folder: Path, config: Config, window: Period
-) -> tuple[Relation, pl.DataFrame | None]:
-    """The relation, and the rows to stage for it unless DuckDB reads the files itself."""
+def open_files(url: str, folder: Path, config: Config, window: Period) -> tuple[Relation, Files]:
+    """The relation, and the tables that DuckDB needs for it."""
+    if query := config.source.query:
+        relation, files = Relation.of("duckdb", None, query), files_of(url, query, folder)
+        with duck.connect(files=files) as engine:
+            head = to_polars(engine.run(f"from {relation.sql} limit 0").read_all())
+            if _is_typed(head.schema, _QUERY, config):
+                return relation, files
+            rows = to_polars(engine.run(f"from {relation.sql}").read_all())
+        return _staged([(_QUERY, rows.with_row_index(ROW, 1))], folder, config, window)
     paths = matching(url, folder)
-    if all(is_parquet(path) and _is_typed(path, config) for path in paths):
-        return _parquet_relation(paths), None
-    time = by_name(config.source.columns.time)
-    frames, undated = [], 0
-    for path in paths:
-        rows = _typed(path, config)
-        undated += rows[config.source.columns.time].null_count()
-        frames.append(rows.filter(time.is_between(window.start, window.end, closed="left")))
-    return Relation(STAGED, undated), pl.concat(frames)
+    if all(is_parquet(path) and _is_typed(_schema(path), path.name, config) for path in paths):
+        return Relation(reading("read_parquet", paths)), Files({}, folder)
+    tables = ((path.name, read_table(path, config.source.columns.names)) for path in paths)
+    return _staged(tables, folder, config, window)
 
 
-def _is_typed(path: Path, config: Config) -> bool:
+def _staged(
+    tables: Iterable[tuple[str, pl.DataFrame]], folder: Path, config: Config, window: Period
+) -> tuple[Relation, Files]:
+    time, frames, undated = config.source.columns.time, [], 0
+    for where, table in tables:
+        rows = _typed(table, where, config)
+        undated += rows[time].null_count()
+        frames.append(
+            rows.filter(by_name(time).is_between(window.start, window.end, closed="left"))
+        )
+    return Relation("staged", undated), Files(
+        {"staged": pl.concat(frames, how="vertical_relaxed")}, folder
+    )
+
+
+def _schema(path: Path) -> pl.Schema:
     try:
-        schema = pl.scan_parquet(path, glob=False).collect_schema()
+        return pl.scan_parquet(path, glob=False).collect_schema()
     except pl.exceptions.PolarsError:
         raise SourceError(f"{path.name} is not a whole Parquet file.") from None
+
+
+def _is_typed(schema: pl.Schema, where: str, config: Config) -> bool:
     columns = config.source.columns
-    kinds = {name: schema[column(schema.names(), name, path.name)] for name in columns.names}
+    kinds = {name: schema[column(schema.names(), name, where)] for name in columns.names}
     score = columns.score or columns.confidence
     return kinds[columns.time].is_temporal() and (not score or kinds[score].is_numeric())
 
 
-def _typed(path: Path, config: Config) -> pl.DataFrame:
+def _typed(table: pl.DataFrame, where: str, config: Config) -> pl.DataFrame:
     source, columns = config.source, config.source.columns
-    table = read_table(path, columns.names)
-    actual = {name: column(table.columns, name, path.name) for name in columns.names}
+    actual = {name: column(table.columns, name, where) for name in columns.names}
     cells = {name: as_text(table, found) for name, found in actual.items()}
     if score := columns.score or columns.confidence:
         cells[score] = numbers(table, actual[score])
+    if (order := columns.order) and table.select(
+        numbers(table, actual[order]).is_nan().any()
+    ).item():
+        cells[order] = pl.lit(instants(table, actual[order], config.source_zone, source.date_order))
     times = instants(table, actual[columns.time], config.source_zone, source.date_order)
     rows = table.select(ROW, **cells).with_columns(times.alias(columns.time))
     if times.null_count() > max(2, config.quality.max_bad_share * rows.height):
         raise SourceError(
-            f"{path.name}: {times.null_count():,} of {rows.height:,} rows have no readable time "
+            f"{where}: {times.null_count():,} of {rows.height:,} rows have no readable time "
             f"in {columns.time!r}, the first in row {rows.filter(times.is_null())[ROW][0]}."
         )
     if _are_rounded(rows[columns.id]):
         raise SourceError(
-            f"{path.name}: a spreadsheet has rounded the long ids in {columns.id!r}, so different "
+            f"{where}: a spreadsheet has rounded the long ids in {columns.id!r}, so different "
             "inquiries would look the same. Export again with that column as text."
         )
-    return rows.drop(ROW)
+    return rows
 
 
 def _are_rounded(ids: pl.Series) -> bool:

@@ -8,11 +8,12 @@ from sqlglot import exp
 
 from triage_audit.config import Config
 from triage_audit.errors import SourceError
+from triage_audit.files.headers import ROW
 from triage_audit.files.tables import column
 from triage_audit.weeks import Period
 
-MAX_TEXT = 20_000
-"""Characters of an inquiry that are kept."""
+MAX_SOURCE_TEXT = 200_000
+"""Characters of one cell that are pulled. A mail's markup can be many times its text."""
 
 _TEXT_HASHES = {"duckdb": ["hash"], "postgres": ["hashtextextended", "0"]}
 
@@ -43,16 +44,18 @@ class Mapping:
             name: schema.field(column(schema.names, name, "The source"))
             for name in self._columns.names
         }
+        self._order = self._columns.order
+        if ROW in schema.names:  # a file's own order decides between messages of the same time
+            self._fields[ROW], self._order = schema.field(ROW), self._order or ROW
 
     def details(self) -> dict[str, Node]:
         """The text columns that only the pulled rows need, by our names for them."""
         columns = self._columns
         return {
             "model_version": self._text(columns.model_version),
-            **{
-                f"text_{number}": exp.func("substring", self._text(name), "1", str(MAX_TEXT + 1))
-                for number, name in enumerate(columns.text)
-            },
+            "ordinal": self._text(self._order),
+            **{f"text_{n}": self._body(name) for n, name in enumerate(columns.text)},
+            **{f"signal_{n}": self._text(name) for n, name in enumerate(columns.signals)},
             **{f"segment_{n}": self._text(name) for n, name in enumerate(columns.segments)},
         }
 
@@ -84,6 +87,15 @@ class Mapping:
 
     def _text(self, name: str | None) -> Node:
         return exp.cast(self._column(name), "text")
+
+    def _body(self, name: str) -> Node:
+        """Without embedded pictures, which would push the inquiry itself past the limit."""
+        text, literal = self._text(name), exp.Literal.string
+        everywhere = [literal("g")] if self._dialect in ("duckdb", "postgres") else []
+        arguments = [text.copy(), literal(";base64,[A-Za-z0-9+/=]+"), literal(""), *everywhere]
+        stripped = exp.Anonymous(this="regexp_replace", expressions=arguments)
+        body = exp.case().when(text.like("%;base64,%"), stripped).else_(text)
+        return exp.func("substring", body, "1", str(MAX_SOURCE_TEXT + 1))
 
     def _id(self) -> Node:
         name = self._columns.id

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -16,7 +17,7 @@ from triage_audit.files.patterns import matching
 from triage_audit.files.tables import as_text, read_table
 from triage_audit.files.times import instants
 from triage_audit.names import column_key, find_value, value_key
-from triage_audit.warehouse import engine, file_source
+from triage_audit.warehouse import duck, engine, file_query
 from triage_audit.warehouse.queries import render
 from triage_audit.warehouse.relation import Relation
 
@@ -42,6 +43,12 @@ _NAMES = {
     "subject": ["subject|title|제목"],
     "body": ["^text$|body|message|content|description|내용|본문", "text|문의"],
 }
+_SIGNAL = (
+    "escalat|reopen|priorit|severity|urgen|opinion|csat|satisf|rating|sentiment|breach|transfer"
+    "|reassign|replies|우선|긴급|이관|재문의|재접수|만족"
+)
+_ANSWER = "^(truth|label|actual|gold|정답)$"  # people's labels belong in `import`
+_MOST_SIGNALS = 5
 _COSTLY = r"(?<![a-z_ -])(urgent|emergency|critical|escalat|high|p0|p1)|^(true|yes|1)$|^긴급|높음"
 
 
@@ -53,16 +60,21 @@ class Proposal:
     verdict: str
     classes: dict[str, int]
     """With how often each was seen."""
-    costly: str
+    costly: list[str]
     optional: dict[str, str] = field(default_factory=dict)
     """score or confidence, and model_version."""
     score_range: tuple[float, float] = (0, 1)
     rivals: list[str] = field(default_factory=list)
     """Other columns that could be the verdict."""
     is_korean: bool = False
+    signals: list[str] = field(default_factory=list)
+    """Columns that may point to misses."""
+    conversations: int = 0
+    """The ids that have several messages."""
+    judges_each_message: bool = False
 
 
-def propose(url: str, table: str | None, query: str | None, costly: str | None) -> Proposal:
+def propose(url: str, table: str | None, query: str | None, costly: Sequence[str]) -> Proposal:
     rows = _first_rows(environment.expand(url), table, query)
     if rows.is_empty():
         raise AuditError("The source has no rows to look at.")
@@ -90,7 +102,7 @@ def propose(url: str, table: str | None, query: str | None, costly: str | None) 
     scale = {name: _highest(rows, name) if length[name] <= 30 else 0 for name in left}
     scores = [name for name in left if 0 < scale[name] <= 100]
     id_ = take(
-        "id", [name for name in left if distinct[name] > cells.height / 10], by_name_only=True
+        "id", [name for name in left if distinct[name] > cells.height / 50], by_name_only=True
     )
     time = take("time", [name for name in left if _holds_times(rows, name)])
     id_ = id_ or take("id", [n for n in left if distinct[n] == cells.height and n not in prose])
@@ -117,18 +129,70 @@ def propose(url: str, table: str | None, query: str | None, costly: str | None) 
     classes = _classes(cells[verdict])
     used = {role: name for role, name in optional.items() if name}
     highest = scale.get(used.get("score") or used.get("confidence") or "", 1)
+    chosen = [_costly(classes, name) for name in costly] or [_costly(classes, None)]
+    is_flagged = (
+        cells[verdict]
+        .is_in([it for it in cells[verdict].drop_nulls().unique() if find_value(it, chosen)])
+        .fill_null(False)
+    )
+    messages = pl.DataFrame(
+        {"id": cells[id_], "text": cells[text[-1]], "is_flagged": is_flagged}
+    ).with_columns(time=instants(rows, time, ZoneInfo("UTC"), "day-first"))
+    conversations, judges_each_message = _conversations(messages)
     return Proposal(
-        *(id_, time, text, verdict, classes, _costly(classes, costly), used),
+        *(id_, time, text, verdict, classes, chosen, used),
+        signals=[name for name in left if _is_signal(cells[name], is_flagged)][:_MOST_SIGNALS],
+        conversations=conversations,
+        judges_each_message=judges_each_message,
         score_range=(0, next(top for top in (1, 10, 100) if highest <= top)),
         rivals=[name for name in few if name in left and set(cells[name]) & set(classes)],
         is_korean=cells[text[-1]].str.contains(r"\p{Hangul}").sum() > cells.height / 2,
     )
 
 
+def _is_signal(cells: pl.Series, is_flagged: pl.Series) -> bool:
+    """By its name, or by a value that goes with the flags, unless it only repeats the verdict."""
+    if cells.n_unique() < 2 or re.search(_ANSWER, column_key(cells.name)):
+        return False
+    if re.search(_SIGNAL, column_key(cells.name)):
+        return True
+    values = (
+        pl.DataFrame({"value": cells, "is_flagged": is_flagged})
+        .group_by("value")
+        .agg(flags=pl.sum("is_flagged"), rows=pl.len())
+    )
+    usual = is_flagged.sum() / len(is_flagged)
+    flags, rows = pl.col("flags"), pl.col("rows")
+    telling = values.filter(flags >= 10, flags > 3 * usual * rows, flags < rows)
+    return values.height <= _MOST_CLASSES and telling.height > 0
+
+
+def _conversations(messages: pl.DataFrame) -> tuple[int, bool]:
+    """How many ids have several texts, and whether each message seems to have its own verdict.
+
+    Agents who overwrite a verdict seldom lower it again, whereas "thanks" after an urgent message
+    is not urgent.
+    """
+    is_flagged = pl.col("is_flagged").sort_by("time", maintain_order=True)
+    threads = (
+        messages.drop_nulls("id")
+        .unique(["id", "text"], keep="first", maintain_order=True)
+        .group_by("id")
+        .agg(
+            pl.len(),
+            rises=(is_flagged > is_flagged.shift()).any(),
+            falls=(is_flagged < is_flagged.shift()).any(),
+        )
+        .filter(pl.col("len") > 1)
+    )
+    rises, falls = threads["rises"].sum(), threads["falls"].sum()
+    return threads.height, bool(rises and falls >= max(3, rises / 3))
+
+
 def _first_rows(url: str, table: str | None, query: str | None) -> pl.DataFrame:
-    if not engine.is_database(url):
+    if not engine.is_database(url) and not query:
         path = matching(url, Path())[0]
-        if file_source.is_parquet(path):
+        if file_query.is_parquet(path):
             return pl.scan_parquet(path, glob=False).head(_ROWS).collect().with_row_index(ROW, 1)
         return read_table(path).head(_ROWS)
 
@@ -137,7 +201,12 @@ def _first_rows(url: str, table: str | None, query: str | None) -> pl.DataFrame:
         rows = opened.run(render("head", opened, relation, {}, rows=_ROWS)).read_all()
         return engine.to_polars(rows).with_row_index(ROW, 1)
 
-    return engine.within(_TIMEOUT_SECONDS, url, lambda: engine.connect(url, Path()), head)
+    def connection() -> engine.Connection:
+        if engine.is_database(url):
+            return engine.connect(url, Path())
+        return duck.connect(files=file_query.files_of(url, query or "", Path()))
+
+    return engine.within(_TIMEOUT_SECONDS, url, connection, head)
 
 
 def _holds_times(rows: pl.DataFrame, name: str) -> bool:

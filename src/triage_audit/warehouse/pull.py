@@ -15,6 +15,7 @@ from triage_audit.errors import SourceError
 from triage_audit.warehouse import duck, engine, file_source, spool
 from triage_audit.warehouse.conversion import as_inquiries, in_utc
 from triage_audit.warehouse.counts import Counts, summarise
+from triage_audit.warehouse.mapping import Node
 from triage_audit.warehouse.queries import Queries
 from triage_audit.warehouse.relation import Relation
 from triage_audit.warehouse.spool import Spool
@@ -55,10 +56,16 @@ class Warehouse:
         return self._using(window, lambda queries: self._pull(queries, periods, wanted, salt))
 
     def find(self, ids: Sequence[str]) -> pl.DataFrame:
-        """The inquiries with these ids, each with its earliest verdict."""
+        """The inquiries with these ids."""
         wanted = list(ids) or [""]  # no inquiry has a blank id, and SQL has no empty list
-        rows = self._using(ALL_TIME, lambda queries: queries.frame("by_id", [ALL_TIME], ids=wanted))
-        return as_inquiries(rows, self._config)
+
+        def rows(queries: Queries) -> pl.DataFrame:
+            is_decisive: Node = exp.false()
+            if self._config.source.judged == "each-message":
+                is_decisive = self._is_flagged(self._groups(queries, [ALL_TIME]))
+            return queries.frame("by_id", [ALL_TIME], ids=wanted, is_decisive=is_decisive)
+
+        return as_inquiries(self._using(ALL_TIME, rows), self._config)
 
     def extent(self, until: datetime) -> tuple[datetime, datetime] | None:
         """The times of the first and the last inquiry before `until`."""
@@ -76,10 +83,10 @@ class Warehouse:
             nonlocal relation
             if engine.is_database(url):
                 return engine.connect(url, self._folder)
-            if source.table or source.query:
-                raise SourceError("source.table and source.query are for databases, not files.")
-            relation, staged = file_source.open_files(url, self._folder, self._config, window)
-            return duck.connect(staged=staged)
+            if source.table:
+                raise SourceError("source.table is for databases. For files, use source.query.")
+            relation, files = file_source.open_files(url, self._folder, self._config, window)
+            return duck.connect(files=files)
 
         def query(opened: engine.Engine) -> T:
             rows = relation or Relation.of(opened.dialect, source.table, source.query)
@@ -87,11 +94,8 @@ class Warehouse:
 
         return engine.within(source.timeout_seconds, url, connection, query)
 
-    def _pull(
-        self, queries: Queries, periods: Sequence[Period], wanted: Collection[str], salt: str | None
-    ) -> Pull:
-        config = self._config
-        lowest, highest = config.source.score_range
+    def _groups(self, queries: Queries, periods: Sequence[Period]) -> pl.DataFrame:
+        lowest, highest = self._config.source.score_range
         groups = queries.frame(
             "counts", periods, lowest=lowest, highest=highest, most_groups=_MOST_GROUPS
         )
@@ -100,13 +104,28 @@ class Warehouse:
                 f"The verdict and model version columns hold over {_MOST_GROUPS:,} different "
                 "values. Check source.columns."
             )
-        groups = in_utc(groups, config, "first_at", "last_at")
+        return in_utc(groups, self._config, "first_at", "last_at")
+
+    def _is_flagged(self, groups: pl.DataFrame) -> Node:
+        """In SQL, by the source's own spellings of the costly classes."""
+        classes, verdicts = self._config.classes, groups["verdict"].drop_nulls().unique().sort()
+        costly = [raw for raw in [*verdicts, ""] if classes.flags(raw)] or classes.costly
+        return exp.paren(exp.func("coalesce", "verdict", "''").isin(*costly))
+
+    def _pull(
+        self, queries: Queries, periods: Sequence[Period], wanted: Collection[str], salt: str | None
+    ) -> Pull:
+        config, groups = self._config, self._groups(queries, periods)
+        is_flagged = self._is_flagged(groups)
+        is_decisive = is_flagged if config.source.judged == "each-message" else exp.false()
         places = [place for place, period in enumerate(periods) if period.name in wanted]
         first = places[0] if places else 0
         span = periods[first : places[-1] + 1] if places else []
         repeats = queries.empty("repeats")
         if span:  # which of two equal verdicts is the repeat makes no difference to the counts
-            repeats = queries.frame("repeats", span, last_resort=exp.column("id"))
+            repeats = queries.frame(
+                "repeats", span, last_resort=exp.column("id"), is_decisive=is_decisive
+            )
         counts = {
             period.name: summarise(
                 groups.filter(period=place),
@@ -118,7 +137,6 @@ class Warehouse:
         }
         pull = Pull(config, counts, queries.relation.undated)
         if span and salt is not None:
-            verdicts = groups["verdict"].drop_nulls().unique().sort().to_list()
             sizes = {period.name: counts[period.name] for period in span if period.name in wanted}
-            pull.spool = spool.take(queries, config, span, sizes, verdicts, salt)
+            pull.spool = spool.take(queries, config, span, sizes, is_flagged, is_decisive, salt)
         return pull

@@ -9,6 +9,7 @@ from sqlglot import ErrorLevel, exp
 
 from triage_audit import sql
 from triage_audit.config import Config
+from triage_audit.warehouse.conversion import MAX_MESSAGES
 from triage_audit.warehouse.engine import Engine, to_polars
 from triage_audit.warehouse.mapping import Mapping, Node
 from triage_audit.warehouse.relation import Relation
@@ -67,7 +68,9 @@ def _parse(name: str, values: dict[str, object]) -> Node:
 def _kind(column: str) -> pl.DataType:
     if column.endswith("_at"):
         return pl.Datetime("us", "UTC")
-    if column.startswith(("verdict", "model_version", "id_text", "text_", "segment_")):
+    if column.startswith(
+        ("verdict", "model", "id_text", "ordinal", "text_", "segment_", "signal_")
+    ):
         return pl.String()
     return pl.Float64() if column == "score" else pl.Int64()
 
@@ -90,10 +93,18 @@ class Queries:
         contents = digest(*(exp.func("coalesce", detail, "''") for detail in self.details))
         tables = {
             "inquiries": _parse("inquiries", self._mapping.values(periods)),
-            "turns": _parse("turns", {"last_resort": contents} | values),
+            "turns": _parse("turns", {"last_resort": contents, "is_decisive": False} | values),
         }
         self._engine.tune(name)
-        query = render(name, self._engine, self.relation, tables, details=self.details, **values)
+        query = render(
+            name,
+            self._engine,
+            self.relation,
+            tables,
+            details=self.details,
+            most_messages=MAX_MESSAGES,
+            **values,
+        )
         for batch in self._engine.run(query):
             if batch.num_rows:
                 yield to_polars(batch).rename(str.lower)  # Snowflake answers in capitals

@@ -26,12 +26,12 @@ class Spool:
         self._file, self._empty = tempfile.TemporaryFile(), empty  # noqa: SIM115
         self._parts: dict[str, list[tuple[int, int]]] = defaultdict(list)
         self._reading = threading.Lock()
-        self.heights: dict[str, int] = defaultdict(int)
+        self.inquiries: dict[str, int] = defaultdict(int)
 
     def add(self, period: str, rows: pl.DataFrame) -> None:
         data = rows.write_ipc_stream(None, compression="lz4").getvalue()
         self._parts[period].append((self._file.seek(0, 2), self._file.write(data)))
-        self.heights[period] += rows.height
+        self.inquiries[period] += rows.filter(turn=1).height
 
     def read(self, period: str) -> pl.DataFrame:
         frames = []
@@ -50,28 +50,23 @@ def take(
     config: Config,
     periods: Sequence[Period],
     wanted: dict[str, Counts],
-    verdicts: Sequence[str],
+    is_flagged: Node,
+    is_decisive: Node,
     salt: str,
 ) -> Spool:
-    """Sample the `wanted` of consecutive `periods`. `verdicts` are the source's own spellings."""
-    classes, cap = config.classes, config.source.cap
-    costly = [raw for raw in [*verdicts, ""] if classes.class_of(raw) == classes.costly]
-    is_flagged = exp.paren(exp.func("coalesce", "verdict", "''").isin(*costly or [classes.costly]))
+    """Sample the `wanted` of consecutive `periods`."""
+    cap = config.source.cap
     own, wider = zip(
         *(_limits(cap, wanted.get(period.name), is_flagged) for period in periods), strict=True
     )
-    salted, own_limit = digest(exp.Literal.string(salt), exp.cast("id", "text")), by_period(own)
     spool = Spool(queries.empty("sample"))
     for rows in queries.stream(
         "sample",
         periods,
-        digest=salted,
-        own_limit=own_limit,
+        digest=digest(exp.Literal.string(salt), exp.cast("id", "text")),
+        own_limit=by_period(own),
         wider_limit=by_period(wider),
-        details_within_limit=[
-            exp.case().when(salted < own_limit, detail).as_(detail.name)
-            for detail in queries.details
-        ],
+        is_decisive=is_decisive,
         is_flagged=is_flagged,
         cap=cap,
     ):
@@ -79,7 +74,7 @@ def take(
             spool.add(periods[place].name, part)
     for name, counts in wanted.items():
         due = min(cap, counts.flagged) + min(cap, counts.inquiries - counts.flagged)
-        if spool.heights[name] < due:
+        if spool.inquiries[name] < due:
             spool.close()
             raise SourceUnavailableError(
                 f"The source sent fewer rows for {name} than it had just counted. "

@@ -16,7 +16,7 @@ FLAGS = ("is_conflict", "is_unknown", "needs_second_look", "needs_ruling", "is_s
 def resolved(asked, acts, *, days=0):
     """An item that was not flagged. An act is "who what", such as "a skip" or "lead urgent"."""
     batches = pl.select(
-        batch=pl.lit("W"), kind=pl.lit("weekly"), costly=pl.lit("urgent"), has_second_look=True,
+        batch=pl.lit("W"), kind=pl.lit("weekly"), has_second_look=True,
         drawn_at=START, deadline_at=START + timedelta(days=7),
     )  # fmt: skip
     item = {"batch": pl.lit("W"), "id": pl.lit("x")}
@@ -42,7 +42,9 @@ def resolved(asked, acts, *, days=0):
         )
         .with_columns(note=nothing, cause=nothing, channel=nothing)
     )
-    found = resolve(batches, items, assignments, events, START + timedelta(days=days))
+    found = resolve(
+        batches, items, assignments, events, ["urgent", "high"], START + timedelta(days=days)
+    )
     return found.items.row(0, named=True), found.batches.row(0, named=True)
 
 
@@ -57,6 +59,8 @@ def resolved(asked, acts, *, days=0):
         ("a", ["a skip", "lead urgent"], "urgent", "is_settled"),
         ("a", ["a urgent"], "urgent", "needs_second_look"),
         ("a again", ["a urgent"], "urgent", ""),
+        ("a again", ["a high", "again urgent"], "urgent", "is_settled"),
+        ("a again", ["a high", "again normal"], None, "is_conflict is_unknown needs_ruling"),
         ("a again", ["a urgent", "again urgent"], "urgent", "is_settled"),
         ("a again", ["a urgent", "again normal"], None, "is_conflict is_unknown needs_ruling"),
         ("a b", ["a urgent", "b urgent"], "urgent", "is_settled"),

@@ -7,12 +7,17 @@ from hypothesis import strategies as st
 from support import tallies
 from triage_audit.metrics.sampling.allocation import allocate
 from triage_audit.metrics.sampling.strata import MIN_SAMPLE_SIZE, design, draw
-from triage_audit.ranking.risk import Lessons, risk_of
+from triage_audit.ranking.clues import Lessons
+from triage_audit.ranking.risk import built_in_sources, rank
 
 
 def drawn(week, *, earlier=(), seed=0, scale=1, method="risk"):
     flags, rng = week["flagged"].sum(), np.random.default_rng(seed)
-    risk = risk_of(week, Lessons()) if method == "risk" and week.height > 50 else None
+    risk = (
+        rank(week, Lessons(), built_in_sources()).risk
+        if method == "risk" and week.height > 50
+        else None
+    )
     totals = flags, (week.height - flags) * scale
     options = {"sample_size": 50, "tallies": earlier, "rng": rng, "method": method}
     return draw(design(week["flagged"].to_numpy(), risk, totals=totals, **options), rng)

@@ -1,6 +1,6 @@
 """Alerts that a pull calls for, before any label exists."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -36,7 +36,7 @@ def announce_pull(tx: Transaction, week: Week, *, quietly: bool) -> list[str]:
         )
         return []
     outbox.announce(tx, Alert(Topic.DATA.of(week), FINE, week=week))
-    warnings = early_warnings(weeks, row, tx.config.classes.costly)
+    warnings = early_warnings(weeks, row, tx.config.classes.costly_name)
     for topic, message in warnings.items():
         text = None if quietly else message
         outbox.announce(
@@ -44,6 +44,22 @@ def announce_pull(tx: Transaction, week: Week, *, quietly: bool) -> list[str]:
         )
     blemishes = "; ".join(sentences.blemishes(row))
     return [*warnings.values(), *([f"{week}: {blemishes}."] if blemishes else [])]
+
+
+def announce_ranking(tx: Transaction, failures: Mapping[str, str]) -> list[str]:
+    """Say which sources of risk the latest draw had to do without, and why."""
+    notes = [
+        _(
+            "The ranking went without {source}: {cause}. The figures stay right, but may be less "
+            "certain.",
+            source=source,
+            cause=cause.rstrip("."),
+        )
+        for source, cause in failures.items()
+    ]
+    state = ", ".join(failures) or FINE
+    outbox.announce(tx, Alert(Topic.HEALTH.of("ranking"), state, "\n".join(notes) or None))
+    return notes
 
 
 def announce_late_rows(tx: Statements, recounted: Sequence[Week], *, quietly: bool) -> list[str]:

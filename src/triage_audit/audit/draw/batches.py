@@ -7,6 +7,7 @@ import polars as pl
 
 from triage_audit import weeks
 from triage_audit.audit.state.transaction import Transaction
+from triage_audit.warehouse.conversion import FOR_THE_DRAW
 from triage_audit.weeks import BatchId, Week
 
 
@@ -21,7 +22,7 @@ def add_batch(
     config = tx.config
     definition = {
         "classes": config.classes.all,
-        "costly": config.classes.costly,
+        "costly": config.classes.costly_name,
         "guideline": config.review.guideline,
         "costs": config.costs and config.costs.model_dump(),
         "sampling": config.review.sampling,
@@ -41,7 +42,10 @@ def add_batch(
 
 def add_items(tx: Transaction, batch: BatchId, inquiries: pl.DataFrame) -> None:
     erased = tx.erased_ids()
-    items = without_erased(inquiries.drop("position", strict=False), erased).with_columns(
+    items = without_erased(
+        inquiries.drop("position", *FOR_THE_DRAW, strict=False), erased
+    ).with_columns(
+        is_clean=tx.config.text.clean,
         batch=pl.lit(batch),
         token=tx.identity.tokens(inquiries.height),
         erased_at=pl.when(pl.col("id").is_in(erased.implode())).then(weeks.now()),

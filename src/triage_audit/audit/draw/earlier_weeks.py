@@ -14,7 +14,8 @@ from triage_audit.config.schema import Config
 from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
 from triage_audit.metrics.measurement.tally import Tally
 from triage_audit.metrics.raters.resolution import ITEM
-from triage_audit.ranking.risk import REFERENCE_ROWS, Lessons
+from triage_audit.ranking.clues import REFERENCE_ROWS, Lessons
+from triage_audit.warehouse.conversion import FOR_THE_DRAW
 from triage_audit.warehouse.counts import Counts
 from triage_audit.warehouse.pull import Pull
 from triage_audit.weeks import Week
@@ -27,7 +28,7 @@ def week_of_inquiry(config: Config) -> pl.Expr:
 def worth_keeping(rows: pl.DataFrame, counts: Counts) -> pl.DataFrame:
     """The part of a week's pull that a later draw can learn from: both groups in proportion."""
     group = pl.when("is_flagged").then(counts.flagged).otherwise(counts.inquiries - counts.flagged)
-    return rows.filter(
+    return rows.drop(FOR_THE_DRAW).filter(
         pl.col("position") <= (group.cast(pl.Int64) * REFERENCE_ROWS / counts.inquiries).ceil()
     )
 
@@ -50,11 +51,11 @@ class EarlierWeeks:
             }
             needed = set[Week]().union(*self._baselines.values())
             stored = tx.verdicts(sorted(needed.difference(to_draw)))
-            self._labelled, erased = _labelled(snapshot, tx), tx.erased_ids()
+            self._labelled, self.erased = _labelled(snapshot, tx), tx.erased_ids()
         fresh = [
-            without_erased(worth_keeping(pulled.rows(week), pulled.counts[week]), erased).select(
-                week=pl.lit(week), text="text", flagged="is_flagged"
-            )
+            without_erased(
+                worth_keeping(pulled.rows(week), pulled.counts[week]), self.erased
+            ).select(week=pl.lit(week), text="text", flagged="is_flagged")
             for week in needed.intersection(to_draw)
         ]
         self.checks = CheckPool(snapshot, to_draw)
@@ -72,6 +73,8 @@ class EarlierWeeks:
 def _labelled(snapshot: Snapshot, tx: Transaction) -> pl.DataFrame:
     items = snapshot.items.drop_nulls("label")
     texts = tx.texts(items["batch"])
-    return items.join(texts, on=ITEM).select(
-        "text", week=week_of_inquiry(snapshot.config), costly="is_costly"
+    return (
+        items.join(texts, on=ITEM)
+        .sort("created_at", *ITEM)
+        .select("text", "clues", week=week_of_inquiry(snapshot.config), costly="is_costly")
     )

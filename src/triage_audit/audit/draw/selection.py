@@ -1,33 +1,42 @@
 """Choosing the items of a plan's weeks, on other cores while earlier weeks are being stored."""
 
-from collections.abc import Sequence
+import contextvars
+import json
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
+from triage_audit.audit.draw.batches import without_erased
 from triage_audit.audit.draw.earlier_weeks import EarlierWeeks, worth_keeping
+from triage_audit.audit.draw.risk_sources import RiskSources
 from triage_audit.audit.state.opened_audit import Audit
+from triage_audit.i18n import _
 from triage_audit.metrics.drift import hints
 from triage_audit.metrics.sampling import strata
-from triage_audit.ranking.risk import risk_of
+from triage_audit.ranking.risk import rank
 from triage_audit.warehouse.pull import Pull
 from triage_audit.weeks import Week
 
 _THREADS = 2  # each holds a week's rows and a text model's examples
 _FEWEST_SCORED_FLAGS = 20
+_FEW_CONVERSATIONS = 0.01
 
 
 @dataclass(frozen=True)
 class Selection:
     strata: pl.DataFrame
     items: pl.DataFrame
-    """Inquiries, with their stratum and inclusion_probability."""
+    """Inquiries, with their stratum, inclusion_probability, risk and clues."""
     kept: pl.DataFrame
     """The inquiries that later draws learn from."""
-    scores: dict[str, float]
-    """off_threshold and top_score, where enough flagged inquiries have a score."""
+    details: dict[str, object]
+    """For the week's row: clue_weights, and what the scores say if there are enough."""
+    notes: list[str]
+    failures: dict[str, str]
+    """By source of risk, why the ranking went without it."""
     checks: pl.DataFrame = field(default_factory=pl.DataFrame)
     """As `CheckPool.deal` gives them."""
 
@@ -37,6 +46,7 @@ class Selector:
         """Each of `weeks` is to be taken once, in order."""
         self._audit, self._pulled, self._sample_size = audit, pulled, sample_size
         self._weeks, self._futures = list(weeks), dict[Week, Future[Selection]]()
+        self._sources = RiskSources(audit)
         self._threads = ThreadPoolExecutor(_THREADS)
 
     def take(self, week: Week) -> Selection | None:
@@ -45,7 +55,10 @@ class Selector:
             return None
         for ahead in self._weeks[self._weeks.index(week) :][: _THREADS + 1]:
             if ahead not in self._futures:
-                self._futures[ahead] = self._threads.submit(self._select, ahead, self._earlier)
+                in_our_language = contextvars.copy_context().run
+                self._futures[ahead] = self._threads.submit(
+                    in_our_language, self._select, ahead, self._earlier
+                )
         selection, rng = (
             self._futures.pop(week).result(),
             self._earlier.identity.rng("checks", week),
@@ -64,14 +77,15 @@ class Selector:
         rows, counts = self._pulled.rows(week), self._pulled.counts[week]
         flagged = int(rows["is_flagged"].sum())
         review, rng = self._audit.config.review, earlier.identity.rng("draw", week)
-        risk = None
-        if review.sampling == "risk" and rows.height > self._sample_size:
-            risk = risk_of(
-                rows.select("text", "score", flagged="is_flagged"), earlier.lessons(week)
-            )
+        is_ranked = review.sampling == "risk" and rows.height > self._sample_size
+        ranking = rank(
+            without_erased(rows, earlier.erased).rename({"is_flagged": "flagged"}),
+            earlier.lessons(week),
+            self._sources.of_week(week) if is_ranked else {},
+        )
         design = strata.design(
             rows["is_flagged"].to_numpy(),
-            risk,
+            ranking.risk if is_ranked else None,
             # Where the source has no snapshots, rows can arrive between the count and the pull.
             totals=(
                 max(counts.flagged, flagged),
@@ -83,8 +97,31 @@ class Selector:
             method=review.sampling,
         )
         drawn = strata.draw(design, rng)
-        items = rows[drawn.items["row"]].hstack(drawn.items.drop("row"))
-        return Selection(drawn.strata, items, worth_keeping(rows, counts), self._scores(rows))
+        chosen = drawn.items["row"].to_numpy()
+        risks = ranking.of_items(rows["is_flagged"].to_numpy(), chosen)
+        return Selection(
+            drawn.strata,
+            rows[chosen].hstack(drawn.items.drop("row")).hstack(risks),
+            worth_keeping(rows, counts),
+            {**self._scores(rows), "clue_weights": json.dumps(ranking.weights, ensure_ascii=False)},
+            [*self._conversations(rows), *self._sources.describe(ranking)],
+            ranking.failures,
+        )
+
+    def _conversations(self, rows: pl.DataFrame) -> Iterator[str]:
+        joined = rows.filter(pl.col("messages") > 1)
+        if joined.height > _FEW_CONVERSATIONS * rows.height:
+            yield _(
+                "Conversations, whose messages were joined in order: {share} of the inquiries.",
+                share=f"{joined.height / rows.height:.0%}",
+            )
+            if later := joined["is_flagged_later"].sum():
+                yield _(
+                    "Conversations that were flagged only at a later message, counted as not "
+                    "flagged: {count}. If the AI judges every message, set source.judged = "
+                    '"each-message" and redraw.',
+                    count=f"{later:,}",
+                )
 
     def _scores(self, rows: pl.DataFrame) -> dict[str, float]:
         scored = rows.drop_nulls("score")

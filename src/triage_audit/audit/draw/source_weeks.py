@@ -63,9 +63,9 @@ def record(
     problems: Sequence[str] = (),
     *,
     is_accepted: bool = False,
-    scores: Mapping[str, float] | None = None,
+    details: Mapping[str, object] | None = None,
 ) -> None:
-    row = {**asdict(counts), **(scores or {})}
+    row = {**asdict(counts), **(details or {})}
     del row["unknown_values"], row["after_last_flag"]
     row |= {
         "week": week,

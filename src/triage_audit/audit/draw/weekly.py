@@ -61,7 +61,12 @@ class WeeklyDraw:
                 return Outcome(week, "already drawn")
             if selection:
                 source_weeks.record(
-                    tx, week, counts, problems, is_accepted=bool(problems), scores=selection.scores
+                    tx,
+                    week,
+                    counts,
+                    problems,
+                    is_accepted=bool(problems),
+                    details=selection.details,
                 )
                 self._store(tx, week, selection)
             elif tx.has_batch(week):
@@ -69,6 +74,8 @@ class WeeklyDraw:
             else:
                 source_weeks.record(tx, week, counts, problems)
             notes = about_data.announce_pull(tx, week, quietly=plan.is_backfill)
+            if selection:
+                notes += [*selection.notes, *about_data.announce_ranking(tx, selection.failures)]
         if not selection:
             return outcome("broken")
         return outcome("drawn", sampled=selection.items.height, notes=notes)
@@ -96,7 +103,7 @@ class WeeklyDraw:
         if tx.batches().filter(kind="weekly").is_empty():
             tx.forget_empty_weeks(after=week)  # first tries past the end of an old export
         kept = batches.without_erased(selection.kept, tx.erased_ids())
-        tx.add_inquiries(kept.with_columns(week=pl.lit(week)))
+        tx.add_inquiries(kept.with_columns(week=pl.lit(week), is_clean=tx.config.text.clean))
         batches.add_batch(tx, week, "weekly", week=week, is_backfill=self._plan.is_backfill)
         tx.replace_strata(week, selection.strata)
         batches.add_items(tx, week, selection.items)

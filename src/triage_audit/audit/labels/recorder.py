@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -83,6 +83,10 @@ class Recorder:
         label = self._class(entry.label) if entry.kind == "label" else None
         if len(entry.note or "") > MAX_NOTE:
             raise RefusedError(f"the note is longer than {MAX_NOTE:,} characters")
+        if entry.note:
+            entry = replace(
+                entry, note=self.snapshot.config.cleaner.private(pl.Series([entry.note]))[0]
+            )
         answer = self._answers.get(entry.token)
         if answer and not self._is_correction:
             row, kind = answer, self._answer(answer, entry, label)

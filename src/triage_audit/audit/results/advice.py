@@ -105,7 +105,7 @@ def direction(config: Config, headline: Headline) -> str:
     return f"{push} " + _(
         "At your costs, flagging pays once an inquiry has a 1 in {odds} chance of being {costly}.",
         odds=f"{1 + config.costs.miss / config.costs.false_flag:,.0f}",
-        costly=config.classes.costly,
+        costly=config.classes.costly_name,
     )
 
 
@@ -159,10 +159,21 @@ def recall_by_segment(snapshot: Snapshot, weeks: Collection[Week]) -> dict[str, 
     return found
 
 
+def recall_by_class(snapshot: Snapshot, weeks: Collection[Week]) -> list[Segment]:
+    """For each of several costly classes, the share that was flagged, as whichever of them."""
+    costly, label = snapshot.config.classes.costly, pl.col("label")
+    items, found = snapshot.answered.filter(pl.col("week").is_in(weeks)), []
+    for name in costly if weeks and len(costly) > 1 else []:
+        own = items.filter((label == name) | ~label.is_in(costly) | label.is_null())
+        recall = estimate(snapshot.pooled_segment(own, weeks)).metrics["recall"]
+        found.append(Segment(name, own.filter(label=name).height, recall))
+    return found
+
+
 def _segment(snapshot: Snapshot, items: pl.DataFrame) -> Segment:
     labelled, recall = items.drop_nulls("label"), Estimate(reason="too few labels")
     if _is_enough(labelled):
-        recall = estimate(snapshot.pooled_segment(items)).metrics["recall"]
+        recall = estimate(snapshot.pooled_segment(items, set(items["week"]))).metrics["recall"]
     return Segment(items["group"][0], labelled.height, recall)
 
 

@@ -12,7 +12,7 @@ _DATING_ERROR = 4
 
 def describe_alarm(history: AlarmHistory, alarm: Alarm, until: Week) -> str:
     """What recall was and is, how sure that is, what it costs, and what else may explain it."""
-    snapshot, costly = history.snapshot, history.snapshot.config.classes.costly
+    snapshot, costly = history.snapshot, history.snapshot.config.classes.costly_name
     since = snapshot.poolable([it for it in history.trusted if (alarm.began or "") <= it <= until])
     before = snapshot.poolable([week for week in alarm.baseline if week < since[0]])
     suspect_from = min([shift(since[0], -_DATING_ERROR), *(shift(it, 1) for it in before[-1:])])

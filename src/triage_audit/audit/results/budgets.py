@@ -13,7 +13,7 @@ from triage_audit.files.tables import as_text, column, read_table
 from triage_audit.metrics.simulation import outlook
 from triage_audit.metrics.simulation.outlook import Outlook, Question
 from triage_audit.names import find_column, value_key
-from triage_audit.ranking.risk import population_of
+from triage_audit.text.cleaning import Cleaner
 
 
 def of_audit(snapshot: Snapshot, question: Question, per_week: int | None) -> Outlook:
@@ -29,6 +29,8 @@ def of_file(
     path: Path, columns: dict[str, str | None], costly: str, question: Question, per_week: int
 ) -> Outlook:
     """`columns` names the predicted, actual, text and score columns; the last two may be None."""
+    from triage_audit.ranking.risk import population_of  # slow to import, and only this needs it
+
     table = read_table(path, [name for name in columns.values() if name])
     found = {
         role: column(table.columns, name, path.name) if name else find_column(role, table.columns)
@@ -50,4 +52,6 @@ def of_file(
     ).drop_nulls("costly")
     if not labelled["costly"].any():
         raise AuditError(f"No row of {path.name} is labelled {costly!r}.")
+    cleaner = Cleaner([costly], cleans=True, masks=True)
+    labelled = labelled.with_columns(text=cleaner.private(cleaner.readable(labelled["text"])))
     return outlook.from_population(population_of(labelled), question, inquiries=per_week)

@@ -127,11 +127,7 @@ class Comparer:
         unknown = [
             raw for raw in rows["verdict"].drop_nulls().unique() if not classes.class_of(raw)
         ]
-        flagging = [
-            raw
-            for raw in rows["verdict"].drop_nulls().unique()
-            if classes.class_of(raw) == classes.costly
-        ]
+        flagging = [raw for raw in rows["verdict"].drop_nulls().unique() if classes.flags(raw)]
         rows = rows.with_columns(second_flags=pl.col("verdict").is_in(flagging).fill_null(False))
         for wrong, cause in (
             (

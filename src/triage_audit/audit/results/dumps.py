@@ -15,6 +15,7 @@ _METRICS = pl.Schema(
 LABEL_COLUMNS = (
     *("week", "id", "created_at", "text", "verdict", "score", "model_version", "segments"),
     *("label", "weight", "stratum", "inclusion_probability", "is_settled", "batch"),
+    *("risk", "clues"),
 )
 _WEEKS = ("week", "inquiries", "flagged", "sampled", "labelled", "state", "provisional", "alarm")
 

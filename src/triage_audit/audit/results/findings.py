@@ -117,7 +117,7 @@ def findings_of(
     return Findings(
         **vars(status),
         name=config.name,
-        classes=config.classes.ordered,
+        classes=config.classes.audited,
         hidden_batches=sorted(snapshot.hidden),
         weeks=[_week(history, week, watcher.of_week(week), overlap) for week in weeks],
         pooled=Pooled(**vars(_figures(snapshot, pooled)), weeks=pooled),
@@ -137,7 +137,7 @@ def findings_of(
 
 
 def _figures(snapshot: Snapshot, weeks: Collection[Week]) -> Figures:
-    classes = snapshot.config.classes.ordered
+    classes = snapshot.config.classes.audited
     counts = np.zeros((1, *table_shape(classes)))
     nothing = Tally.of(np.array([FLAGGED]), np.array([[0.0, 1.0]]), np.ones(1), counts)
     return figures_of(estimate(snapshot.pooled(weeks) if weeks else nothing), classes)

@@ -77,11 +77,11 @@ def headline_of(history: AlarmHistory, among: Collection[Week]) -> Headline:
     first, why = max(turns, default=(weeks[0], _("the latest labelled weeks")))
     weeks = snapshot.poolable([week for week in weeks if week >= first])
     results = estimate(snapshot.pooled(weeks))
-    text = sentence(results, len(weeks), focus, config.classes.costly)
+    text = sentence(results, len(weeks), focus, config.classes.costly_name)
     caveats = _caveats(history, weeks, results.unknown)
     if not closed:
         caveats.insert(0, _("Provisional: reviews are still under way."))
-    figures = figures_of(results, config.classes.ordered)
+    figures = figures_of(results, config.classes.audited)
     return Headline(text, focus, weeks, f"{span(weeks)}, {why}", figures, not closed, caveats)
 
 
@@ -123,15 +123,15 @@ def _without_a_week(history: AlarmHistory) -> str:
     if not snapshot.spot_checks:
         return _("No labels yet, so recall is unknown.")
     name, classes = snapshot.spot_checks[-1], snapshot.config.classes
-    labelled = snapshot.items.filter(batch=name).drop_nulls("label")
-    recall = score(labelled, classes.ordered).metrics["recall"]
+    labelled = snapshot.as_audited(snapshot.items.filter(batch=name).drop_nulls("label"))
+    recall = score(labelled, classes.audited).metrics["recall"]
     if recall.value is None:
         return _("Recall is not known yet: {reason}.", reason=sentences.reason(recall.reason))
     return _(
         "In {batch}, the AI caught about {value} of every 100 {costly} inquiries ({low} to "
         "{high}).",
         batch=name,
-        costly=classes.costly,
+        costly=classes.costly_name,
         **sentences.of_100(recall),
     )
 

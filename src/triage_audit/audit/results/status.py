@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from triage_audit.audit.results import sentences
+from triage_audit.audit.results.advice import Segment, recall_by_class
 from triage_audit.audit.results.count_warnings import early_warnings
 from triage_audit.audit.results.figures import Figures, figures_of
 from triage_audit.audit.results.headline import Headline, headline_of
@@ -68,6 +69,8 @@ class UnsentAlert:
 @dataclass(frozen=True)
 class Status:
     headline: Headline
+    recall_by_class: list[Segment]
+    """Over the headline's weeks. Empty unless there are several costly classes."""
     alarm: AlarmStatus
     warnings: list[str]
     spot_checks: list[SpotCheck]
@@ -84,8 +87,10 @@ def status_of(history: AlarmHistory, among: Collection[Week], until: Week | None
     snapshot, assessed = history.snapshot, Watcher(history).assess(until)
     alarm = history.alarm(until or END)
     unsent = unsent_of(snapshot.alerts, snapshot.now).select("created_at", "message", "error")
+    headline = headline_of(history, among)
     return Status(
-        headline=headline_of(history, among),
+        headline=headline,
+        recall_by_class=recall_by_class(snapshot, headline.weeks),
         alarm=AlarmStatus(
             state=assessed.state,
             message=assessed.message,
@@ -124,12 +129,12 @@ def _warnings(history: AlarmHistory, assessed: Assessment) -> Iterator[str]:
         yield sentences.not_audited(week, problems)
     for latest in snapshot.weeks.tail(1).iter_rows(named=True):
         if latest["week"] not in broken["week"]:
-            yield from early_warnings(snapshot.weeks, latest, config.classes.costly).values()
+            yield from early_warnings(snapshot.weeks, latest, config.classes.costly_name).values()
 
 
 def _spot_check(snapshot: Snapshot, name: BatchId) -> SpotCheck:
-    items, classes = snapshot.items.filter(batch=name), snapshot.config.classes.ordered
-    labelled = items.drop_nulls("label")
+    items, classes = snapshot.items.filter(batch=name), snapshot.config.classes.audited
+    labelled = snapshot.as_audited(items.drop_nulls("label"))
     return SpotCheck(
         name, items.height, labelled.height, figures_of(score(labelled, classes), classes)
     )

@@ -173,7 +173,7 @@ class Watcher:
         spells = [it for it in self._history.attentiveness.doubts if recent[-1] in it.weeks]
         if not spells:
             return None
-        costly = self._snapshot.config.classes.costly
+        costly = self._snapshot.config.classes.costly_name
         lines = [
             _(
                 "Recall is no longer being watched: the labels are in doubt. No recovery is "
@@ -201,7 +201,7 @@ class Watcher:
             "{costly}, so there is no recall to follow. Read a few of the flagged inquiries, to "
             "see whether the reviewers or the AI are wrong.",
             weeks=span(recent),
-            costly=self._snapshot.config.classes.costly,
+            costly=self._snapshot.config.classes.costly_name,
         )
         return Lapse("nothing_costly", message)
 

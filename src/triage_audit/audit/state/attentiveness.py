@@ -35,7 +35,7 @@ def _works(snapshot: Snapshot) -> list[Work]:
     misses = snapshot.items.filter("is_miss")["id"].implode()
     judged = snapshot.series.filter(pl.col("week").is_in(snapshot.judged))
     is_check, is_flagged = pl.col("is_check"), pl.col("is_flagged")
-    is_costly = pl.col("label") == snapshot.config.classes.costly
+    is_costly = pl.col("label").is_in(snapshot.config.classes.costly)
     counts = (
         snapshot.answers.drop_nulls("label")
         .join(snapshot.items_and_checks.select(*ITEM, "is_check", "is_flagged"), on=ITEM)

@@ -1,5 +1,6 @@
 """One audit: its config and its store, checked against each other."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -106,7 +107,9 @@ class Audit:
         own = [self.path, self.store.path]
         with suppress(AuditError):  # the source is not a file
             own += matching(environment.expand(self.config.source.url), self.folder)
-        return any(path.is_file() and path.samefile(file) for path in own)
+        named = re.findall(r"""['"]([^'"\n]+\.\w+)['"]""", self.config.source.query or "")
+        is_queried = any(file.resolve().match(Path(name).name) for name in named)
+        return is_queried or any(path.is_file() and path.samefile(file) for path in own)
 
     def lead(self, name: str) -> str:
         leads = self.config.review.leads
@@ -121,6 +124,7 @@ class Audit:
             "seed": stored.get("seed", secrets.randbits(62)),
             "timezone": self.config.timezone,
             "classes": self.config.classes.ordered,
+            "costly": self.config.classes.costly,
         }
         if settings != stored:
             self._check(tx)
@@ -133,8 +137,8 @@ class Audit:
         stored, classes = tx.settings(), self.config.classes
         if stored["timezone"] != self.config.timezone:
             reason = f"its weeks were cut in the time zone {stored['timezone']}"
-        elif stored["classes"][0] != classes.costly:
-            reason = f"its batches were drawn for the costly class {stored['classes'][0]!r}"
+        elif set(stored["costly"]) != set(classes.costly):
+            reason = f"its batches were drawn for the costly class {'/'.join(stored['costly'])!r}"
         elif gone := [name for name in stored["classes"] if name not in classes.all]:
             reason = (
                 f"its verdicts and labels use the class {gone[0]!r} "

@@ -41,7 +41,7 @@ class Snapshot:
         if not batches:
             return self
         is_shown, stored = ~pl.col("batch").is_in(batches), self.records
-        secret = pl.col("verdict", "score", "stratum", "is_flagged")
+        secret = pl.col("verdict", "score", "stratum", "is_flagged", "risk", "clues")
         records = replace(
             stored,
             assignments=stored.assignments.filter(is_shown),
@@ -53,9 +53,9 @@ class Snapshot:
 
     @cached_property
     def _resolved(self) -> Resolved:
-        stored, costly = self.records, pl.lit(self.config.classes.costly)
-        batches = stored.batches.with_columns(costly=costly)
-        return resolve(batches, stored.items, stored.assignments, stored.label_events, self.now)
+        stored = self.records
+        tables = stored.batches, stored.items, stored.assignments, stored.label_events
+        return resolve(*tables, self.config.classes.costly, self.now)
 
     @cached_property
     def batches(self) -> pl.DataFrame:
@@ -120,9 +120,15 @@ class Snapshot:
 
     def _tally(self, items: pl.DataFrame) -> dict[Week, Tally]:
         strata = self.records.strata.join(self.series.select("batch", "week"), on="batch")
-        columns = items.select("week", "stratum", "verdict", "label")
-        tallies = tally_weeks(strata, columns, self.config.classes.ordered)
+        columns = self.as_audited(items.select("week", "stratum", "verdict", "label"))
+        tallies = tally_weeks(strata, columns, self.config.classes.audited)
         return {Week(BatchId(week)): tally for week, tally in tallies.items()}
+
+    def as_audited(self, items: pl.DataFrame) -> pl.DataFrame:
+        """With several costly classes as one, in the verdict and in the label."""
+        return items.with_columns(
+            pl.col("verdict", "label").replace(self.config.classes.as_audited)
+        )
 
     def poolable(self, weeks: Collection[Week]) -> list[Week]:
         """Those of `weeks` that have labels, and that their pooled figures draw on."""
@@ -133,10 +139,10 @@ class Snapshot:
     def pooled(self, weeks: Collection[Week]) -> Tally:
         return pool([self.tallies[week] for week in sorted(weeks)])
 
-    def pooled_segment(self, items: pl.DataFrame) -> Tally:
-        """Some of `answered`, as a segment of the weeks that they come from."""
+    def pooled_segment(self, items: pl.DataFrame, weeks: Collection[Week]) -> Tally:
+        """Some of `answered`, as a segment of `weeks`."""
         own, segments = self._tally(items), []
-        for week in items["week"].unique().sort():
+        for week in sorted(weeks):
             outside = self.tallies[week].labelled - own[week].labelled
             segments.append(replace(own[week], outside=outside))
         return pool(segments)
@@ -192,7 +198,8 @@ class Snapshot:
 
     def with_opinions(self, items: pl.DataFrame) -> pl.DataFrame:
         """Add `labels` and `notes`, without names or order: either would mark a second look."""
-        opinions = self.answers.group_by(ITEM).agg(
+        answers = self.answers.with_columns(self.config.cleaner.private(self.answers["note"]))
+        opinions = answers.group_by(ITEM).agg(
             labels=pl.col("label").drop_nulls().sort(), notes=pl.col("note").drop_nulls().sort()
         )
         return items.join(opinions, on=ITEM).sort("batch", "token", descending=[True, False])

@@ -2,6 +2,7 @@
 
 import secrets
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from triage_audit import weeks
 from triage_audit.audit.state.snapshot import Snapshot
 from triage_audit.config.schema import Config
 from triage_audit.store.statements import Statements
-from triage_audit.weeks import BatchId
+from triage_audit.weeks import BatchId, Week
 
 # No vowels, digits or look-alikes: a token is never a word, a number or a date to a spreadsheet.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
@@ -48,6 +49,26 @@ class Transaction(Statements):
     def snapshot(self, batch: BatchId | None = None) -> Snapshot:
         """The audit as this transaction sees it, optionally of one batch alone."""
         return Snapshot(self.config, weeks.now(), self.records(batch), batch)
+
+    # Whatever reads text gets it cleaned and masked, also where it was stored whole.
+
+    def texts(self, batches: pl.Series) -> pl.DataFrame:
+        return self._fit_to_show(super().texts(batches))
+
+    def verdicts(self, weeks: Sequence[Week]) -> pl.DataFrame:
+        return self._fit_to_show(super().verdicts(weeks))
+
+    def unreviewed(self) -> pl.DataFrame:
+        return self._fit_to_show(super().unreviewed())
+
+    def inquiries_of(self, tokens: Sequence[str]) -> pl.DataFrame:
+        return self._fit_to_show(super().inquiries_of(tokens))
+
+    def _fit_to_show(self, rows: pl.DataFrame) -> pl.DataFrame:
+        cleaner, text = self.config.cleaner, rows["text"]
+        raw = rows.select(pl.when(~pl.col("is_clean")).then("text")).to_series()
+        readable = text.zip_with(rows["is_clean"], cleaner.readable(raw))
+        return rows.drop("is_clean").with_columns(text=cleaner.private(readable))
 
     @cached_property
     def identity(self) -> Identity:

@@ -53,6 +53,13 @@ function rest(which) {
   reveal("rest");
 }
 
+// Runs of lines that start with ">" are quoted history.
+function showText(text) {
+  const runs = text.split(/((?:^>.*\n?)+)/m).map((run, place) =>
+    place % 2 ? Object.assign(document.createElement("blockquote"), { textContent: run }) : run);
+  $("#text").replaceChildren(...runs.filter(Boolean));
+}
+
 function showItem() {
   const [item] = state.open;
   const isConflict = state.view === "conflicts";
@@ -61,7 +68,7 @@ function showItem() {
   $("#batch").textContent = item.batch;
   $("#count").textContent = `${done} / ${total}`;
   Object.assign($("progress"), { max: total, value: done });
-  $("#text").textContent = item.text ?? "";
+  showText(item.text ?? "");
   $("#note").value = item.note ?? "";
   $("#skip").hidden = isConflict;
   $("#dispute").hidden = !isConflict;

@@ -1,0 +1,1 @@
+"""Inquiries' text as reviewers and the ranking read it: markup, quotes, masking and passages."""

@@ -1,0 +1,59 @@
+"""The files that a `source.query` reads, as tables for DuckDB.
+
+A file named in quotes, as in `from 'verdicts.csv'`, is read as any other source file is, however
+it was saved. DuckDB itself reads Parquet, and JSON, which keeps its nesting that way.
+"""
+
+import glob
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from triage_audit.files.headers import ROW
+from triage_audit.files.patterns import matching
+from triage_audit.files.tables import read_table
+from triage_audit.warehouse.duck import Files
+
+# DuckDB would guess the order of 01-02-24, which our own reader of times refuses to.
+_JSON_OPTIONS = ", sample_size = -1, dateformat = '%Y-%m-%d'"
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def reading(function: str, paths: list[Path], options: str = "") -> str:
+    names = ", ".join(exp.Literal.string(glob.escape(str(path))).sql("duckdb") for path in paths)
+    return f"{function}([{names}], union_by_name = true{options})"
+
+
+def files_of(url: str, query: str, folder: Path) -> Files:
+    """`url` is the folder of the query's files, or else the files that it calls `source`."""
+    named = folder / Path(url).expanduser()
+    home = named if named.is_dir() else folder
+    tables = {
+        name: _table(matching(url if name == "source" else name, home))
+        for name in _table_names(query)
+        if name == "source" or Path(name).suffix
+    }
+    return Files(tables, home)
+
+
+def _table_names(query: str) -> set[str]:
+    with suppress(SqlglotError):  # DuckDB will say what is wrong, or knows syntax that is newer
+        tree = sqlglot.parse_one(query, dialect="duckdb")
+        own = {cte.alias for cte in tree.find_all(exp.CTE)}
+        return {table.name for table in tree.find_all(exp.Table)} - own
+    return set()
+
+
+def _table(paths: list[Path]) -> pl.DataFrame | str:
+    if all(map(is_parquet, paths)):
+        return reading("read_parquet", paths)
+    if all(path.suffix.lower() in (".json", ".jsonl", ".ndjson") for path in paths):
+        return reading("read_json", paths, _JSON_OPTIONS)
+    return pl.concat([read_table(path).drop(ROW) for path in paths], how="diagonal_relaxed")
