@@ -27,11 +27,18 @@ settings.load_profile("seeded")
 
 
 SERVICES = {"prefect", "postgres", "browser", "spark", "snowflake", "googlesql"}
+ONE_WORKER = ("warehouse", "test_label_studio", "test_docs", "test_deployment")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that starts a service is slow, without having to say so."""
+    """A test that starts a service is slow, without having to say so.
+
+    Tests that share a service which is slow to start run in one worker.
+    """
     for item in items:
+        if group := next((it for it in ONE_WORKER if it in item.nodeid.partition("::")[0]), None):
+            item.add_marker(pytest.mark.xdist_group(group))
         engine = item.callspec.params.get("load") if hasattr(item, "callspec") else None
         if SERVICES & {*item.fixturenames, engine} or engine == "bigquery":
             item.add_marker(pytest.mark.slow)

@@ -23,8 +23,8 @@ from triage_audit.metrics.simulation.population import Population
 from triage_audit.metrics.simulation.rehearsal import HORIZON, occupied, tabulate, weeks_to_alarm
 from triage_audit.ranking import passage_model, text_model
 from triage_audit.ranking.clues import REFERENCE_ROWS, Candidates, Clue, Lessons
+from triage_audit.ranking.model_score import score_clues
 from triage_audit.ranking.risk import Ranking
-from triage_audit.ranking.signals import score_clues
 from triage_audit.ranking.weights import learn_weights
 
 DRIFTS = ("threshold", "blind spot")

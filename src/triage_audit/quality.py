@@ -60,7 +60,8 @@ def _limits(max_bad_share: float) -> dict[str, pl.Expr]:
         .then(0)
         .otherwise(pl.min_horizontal(few, pl.max_horizontal("flagged", _ALWAYS_FEW))),
         "bad_score": few,
-        "no_text": few,
+        # In a conversation, some rows are events or attachments.
+        "no_text": pl.col("repeats") + few * (1 - pl.col("repeats") / rows.clip(1)),
         "quiet_hours": usual + pl.max_horizontal(12, usual / 2, _ENOUGH_TO_NOTICE * 168 / rows),
     }
 

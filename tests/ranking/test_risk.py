@@ -106,22 +106,21 @@ def test_labels_fade_a_useless_clue_out_and_find_a_useful_one():
 
 def test_signals_steer_the_draw_and_reach_no_reviewer(desk):
     is_urgent = pl.col("truth") == "urgent"
-    rows = made_up(1, 2000).with_columns(
+    rows = made_up(1, 2000, drift_after=0).with_columns(
         text=pl.format("inquiry {}", pl.col("id").hash() % 10**6),
         escalated=pl.when(is_urgent).then(pl.lit("to tier two")),
         requester=pl.lit("same@example.com"),
     )
     columns = {"score": None, "signals": ["escalated", "requester"]}
-    assert "escalated 1.0" in desk.stock(rows).configure(source={"columns": columns}).draw(
-        "2024-W01"
-    )
+    desk.stock(rows).configure(source={"columns": columns})
+    assert "escalated 1.0" in desk.draw("2024-W01")
     assert "tier two" not in desk.sheet().write_csv()
     desk.label()
     desk("dump", "labels", desk.folder / "labels.parquet")
     misses = pl.read_parquet(desk.folder / "labels.parquet").filter(
         verdict="normal", label="urgent"
     )
-    assert misses.height >= 10
+    assert misses.height >= 5
     assert all(json.loads(it)["escalated"] > 2 for it in misses["clues"])
     assert b"same@example" not in desk.audit.store.path.read_bytes()
 

@@ -29,7 +29,7 @@ GRAINS = {
     "links": ["digest"],
     "erasures": ["id"],
     "reveals": ["person", "id"],
-    "opinions": ["week", "digest"],
+    "opinions": None,  # a request that failed may be sent again
     "migrations": ["name"],
 }
 
@@ -54,8 +54,9 @@ def test_each_table_keeps_its_grain(history):
         Tab(history, "first").get("results")
     with duckdb.connect(history.audit.store.path, read_only=True) as store:
         assert {name for (name,) in store.sql("show tables").fetchall()} == set(GRAINS)
-        for table, key in GRAINS.items():
-            assert not pl.DataFrame(store.table(table)).select(key).is_duplicated().any(), table
+        for table in filter(GRAINS.get, GRAINS):
+            keys = pl.DataFrame(store.table(table)).select(GRAINS[table])
+            assert not keys.is_duplicated().any(), table
 
 
 def test_only_its_owner_can_read_the_store(desk):
@@ -160,7 +161,7 @@ def test_a_class_can_be_added(history):
 
 
 def test_erased_text_is_gone_for_good_and_no_metric_moves(desk):
-    secret = "4111 1111 1111 1111"
+    secret = " My password is swordfish."
     rows = made_up(2, 40).with_columns(
         text=pl.when(pl.int_range(80).is_in([0, 79]))
         .then(pl.col("text") + secret)
@@ -230,7 +231,7 @@ def test_a_file_that_cannot_be_written_keeps_its_old_content(desk):
 
 
 def test_collect_finishes_an_erasure_that_was_cut_short(desk):
-    secret = "4111 1111 1111 1111"
+    secret = " My password is swordfish."
     rows = made_up(1, 40).with_columns(
         text=pl.when(pl.int_range(40) == 0).then(pl.lit(secret)).otherwise("text")
     )

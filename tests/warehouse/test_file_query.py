@@ -38,7 +38,7 @@ def check(recipe, url):
 
 def export(folder, name, records):
     (folder / name).write_text("".join(f"{json.dumps(it)}\n" for it in records))
-    VERDICTS.write_csv(folder / "verdicts.csv")
+    VERDICTS.cast({"ticket_id": float}).write_csv(folder / "verdicts.csv")  # as pandas may save it
     return str(folder)
 
 

@@ -20,10 +20,12 @@ from triage_audit.text.passages import passages_of
 
 _LABEL_WEIGHT = 10.0
 """What a person's label counts for, against a verdict."""
+_MOST_OF_LABELS = 0.7
+"""Of the allowance of text. Labelled inquiries are the hard cases, and alone would mislead."""
 _ROUNDS = 2
-_LOOSENESS = 10.0
 _MISSES_A_FLAG, _MOST_DOUBTFUL = 0.2, 0.03
 _LEAST_SHARE = 0.03
+"""A passage with less of its inquiry's weight is no example of the costly class."""
 _BOILERPLATE_SHARE = 0.01
 _PASSAGE, _WEIGHT = pl.col("passage"), pl.col("weight")
 
@@ -43,7 +45,8 @@ def lessons_in(pulled: pl.DataFrame, lessons: Lessons) -> pl.DataFrame:
         for frame, target, weight in sources
         if frame.height
     )
-    overruling = rows.drop_nulls().filter(_WEIGHT.max().over("text") == _WEIGHT).unique()
+    is_weightiest = _WEIGHT.eq(_WEIGHT.max().over("text"))
+    overruling = rows.drop_nulls().filter(is_weightiest).unique()
     return overruling.sort(-_WEIGHT, pl.col("text").hash(), "costly")
 
 
@@ -85,7 +88,8 @@ class Examples:
 
         The unflagged passages that look most costly are left out, as the likely misses they are.
         """
-        discounted = odds - 2 * np.log1p(self.ordinary)  # what ordinary inquiries also say
+        # What ordinary inquiries say too, such as a greeting, is not what makes one costly.
+        discounted = odds - 2 * np.log1p(self.ordinary)
         likeness = (pl.col("odds") - pl.col("odds").max().over("inquiry")).exp()
         shares = (
             self.costly.with_columns(odds=discounted[self.costly["place"].to_numpy()])
@@ -104,7 +108,9 @@ class Examples:
 def _first_passages(lessons: pl.DataFrame, characters: int) -> pl.DataFrame:
     """The passages of as many of the first inquiries as fit. A repeated passage is free."""
     length = pl.col("text").str.len_chars().cast(pl.Int64)
-    lessons = lessons.filter(length.cum_sum() - length < 6 * characters)
+    before = length.cum_sum() - length
+    lessons = lessons.filter((_WEIGHT < _LABEL_WEIGHT) | (before < _MOST_OF_LABELS * characters))
+    lessons = lessons.filter(before < 6 * characters)  # more is not worth splitting
     rows = passages_of(lessons["text"])
     used = (_PASSAGE.str.len_chars().cast(pl.Int64) * _PASSAGE.is_first_distinct()).cum_sum()
     rows = rows.with_columns(used=used).filter(pl.col("used").min().over("inquiry") <= characters)
@@ -117,12 +123,12 @@ def fit(examples: Examples, features: csr_array | Floats, odds: Floats) -> Float
     from sklearn.linear_model import LogisticRegression
 
     regression = LogisticRegression(
-        C=_LOOSENESS, solver="newton-cg", tol=1e-3, max_iter=10, warm_start=True
+        C=10, solver="newton-cg", tol=1e-3, max_iter=10, warm_start=True
     )
     # Ten steps are enough for a ranking. `catch_warnings` is not safe in threads.
     warnings.filterwarnings("ignore", category=ConvergenceWarning)
-    is_plain = examples.costly["inquiry"].n_unique() > 0.9 * examples.costly.height
-    for _ in range(1 if is_plain else _ROUNDS):
+    has_one_passage_each = examples.costly["inquiry"].n_unique() > 0.9 * examples.costly.height
+    for _ in range(1 if has_one_passage_each else _ROUNDS):
         costly, ordinary = examples.weights(odds)
         if not (costly.any() and ordinary.any()):
             return np.zeros(features.shape[1])

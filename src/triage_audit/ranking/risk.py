@@ -11,7 +11,8 @@ from triage_audit.errors import AuditError, safely
 from triage_audit.metrics.arrays import Bools, Floats, Ints
 from triage_audit.metrics.simulation.population import Population
 from triage_audit.ranking.clues import Candidates, Clue, Lessons, Source
-from triage_audit.ranking.signals import score_clues, signal_clues
+from triage_audit.ranking.model_score import score_clues
+from triage_audit.ranking.signals import signal_clues
 from triage_audit.ranking.text_model import text_clues
 from triage_audit.ranking.weights import learn_weights
 

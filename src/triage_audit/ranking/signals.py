@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from triage_audit.metrics.arrays import Bools, Floats
-from triage_audit.ranking.clues import Candidates, Clue, by_rank
+from triage_audit.ranking.clues import Candidates, Clue
 from triage_audit.text.cleaning import masked
 
 _FEWEST = 5
@@ -21,21 +21,6 @@ _QUANTILES = [0.02, 0.1, 0.3, 0.7, 0.9, 0.98]
 _RANGES = ["lowest", "very low", "low", "middling", "high", "very high", "highest"]
 _CHANCE = 1.5
 """Standard errors by which a ratio is taken towards 1, so that noise gives no clue."""
-
-
-def score_clues(week: Candidates) -> list[Clue]:
-    """The model's own score, which can lift an inquiry but hardly lower it.
-
-    In a blind spot the score is confidently wrong, so the clue is the sum of reciprocal ranks by
-    score and by text (Cormack, Clarke and Büttcher, "Reciprocal rank fusion"), as a log.
-    """
-    score = week.unflagged["score"].cast(pl.Float64).to_numpy()
-    is_scored = ~np.isnan(score)
-    if not is_scored.any():
-        return []
-    by_text, by_score = by_rank(week.risk), by_rank(week.risk)
-    by_score[is_scored] = by_rank(score[is_scored])
-    return [Clue("score", np.logaddexp(by_text, by_score) - np.log(2))]
 
 
 def signal_clues(week: Candidates) -> list[Clue]:

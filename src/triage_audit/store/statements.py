@@ -75,8 +75,12 @@ class Statements:
     def unreviewed(self) -> pl.DataFrame:
         return self._query(sql.read("store/unreviewed"))
 
-    def opinions(self) -> pl.DataFrame:
-        return self._query("from opinions")
+    def llm_answers(self) -> dict[str, str]:
+        select = "select digest, answer from opinions where answer is not null"
+        return dict(self._query(select).rows())
+
+    def requests_in(self, week: Week) -> int:
+        return self._query("select digest from opinions where week = $1", week).height
 
     def add_requests(self, week: Week, digests: Sequence[str]) -> None:
         self._append("opinions", [{"week": week, "digest": digest} for digest in digests])

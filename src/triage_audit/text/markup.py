@@ -4,7 +4,10 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
-IS_HTML = r"(?i)<(html|body|br|p|div)( [^<>]*=[^<>]*| ?/)?>|</(p|div|td|li|span|font|a|pre|h\d)>"
+_LAYOUT = r"(html|body|p|div|table|td|ul|ol|li|span|font|a|pre|h\d|blockquote)"
+IS_HTML = (
+    rf"(?is)^\s*<(!doctype|head|meta|{_LAYOUT})[\s>]|<br\s*/?>|<{_LAYOUT}(\s[^<>]*)?>.*</{_LAYOUT}>"
+)
 """Only tags that lay text out count, so `a < b` or a quoted `<script>` stays as it was typed."""
 
 _BLOCKS = "p,div,tr,li,h1,h2,h3,h4,h5,h6,table,pre,dt,dd,section,article,header,footer,center"
@@ -17,6 +20,8 @@ _LINE_END = re.compile(f"{_BREAK}[ {_EDGE}]*|{_EDGE}[ {_EDGE}]*")
 
 
 def to_plain(html: str) -> str:
+    if not html.lstrip().startswith("<"):  # typed text with some tags in it keeps its lines
+        html = re.sub(r"(?<![>\r])\r?\n(?!<)", _BREAK, html)
     tree = LexborHTMLParser(_with_strays_escaped(html))
     tree.strip_tags(_UNSEEN)
     for node in tree.css("pre"):

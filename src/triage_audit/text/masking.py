@@ -5,6 +5,7 @@ A number's shape makes it a candidate. Its check digits, or the words before it,
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 ADDRESS = r"[A-Za-z0-9._%+'-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
 MAY_HOLD_A_NUMBER = r"\d(\D{0,5}\d){6}"
@@ -125,6 +126,12 @@ def _is_iban(candidate: str) -> bool:
 
 
 def _is_international(candidate: str) -> bool:
+    """Only a number's first digits and its length decide, so like numbers share an answer."""
+    return _is_possible(candidate[:8] + re.sub(r"\d", "5", candidate[8:]))
+
+
+@lru_cache(maxsize=4096)
+def _is_possible(candidate: str) -> bool:
     import phonenumbers
 
     try:

@@ -15,7 +15,7 @@ from sqlglot.errors import SqlglotError
 
 from triage_audit.files.headers import ROW
 from triage_audit.files.patterns import matching
-from triage_audit.files.tables import read_table
+from triage_audit.files.tables import as_text, read_table
 from triage_audit.warehouse.duck import Files
 
 # DuckDB would guess the order of 01-02-24, which our own reader of times refuses to.
@@ -56,4 +56,13 @@ def _table(paths: list[Path]) -> pl.DataFrame | str:
         return reading("read_parquet", paths)
     if all(path.suffix.lower() in (".json", ".jsonl", ".ndjson") for path in paths):
         return reading("read_json", paths, _JSON_OPTIONS)
-    return pl.concat([read_table(path).drop(ROW) for path in paths], how="diagonal_relaxed")
+    tables = [read_table(path).drop(ROW) for path in paths]
+    joinable = [it.select(_joinable(it, name) for name in it.columns) for it in tables]
+    return pl.concat(joinable, how="diagonal_relaxed")
+
+
+def _joinable(table: pl.DataFrame, name: str) -> pl.Expr:
+    """Trimmed text. pandas saves a column of whole numbers as 1.0 and 2.0 if it has a gap."""
+    cells = as_text(table, name)
+    is_whole = cells.str.contains(r"^\d+\.0$").all()
+    return pl.when(is_whole).then(cells.str.strip_suffix(".0")).otherwise(cells)

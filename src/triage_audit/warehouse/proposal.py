@@ -17,7 +17,7 @@ from triage_audit.files.patterns import matching
 from triage_audit.files.tables import as_text, read_table
 from triage_audit.files.times import instants
 from triage_audit.names import column_key, find_value, value_key
-from triage_audit.warehouse import duck, engine, file_query
+from triage_audit.warehouse import duck, engine, file_query, shape
 from triage_audit.warehouse.queries import render
 from triage_audit.warehouse.relation import Relation
 
@@ -26,8 +26,9 @@ _MOST_CLASSES = 20
 _TIMEOUT_SECONDS = 120
 # For each role, column names from the most telling down.
 _NAMES = {
+    "thread": ["^(ticket|inquiry|case|conversation|thread|chat)id$", "^(대화|상담)(번호|id)$"],
     "id": [
-        "^(ticket|inquiry|case|conversation|message)?id$",
+        "^(message)?id$",
         "^(문의|접수|티켓)?(번호|id)$",
         "id$|번호|number|key|^no$",
     ],
@@ -43,12 +44,6 @@ _NAMES = {
     "subject": ["subject|title|제목"],
     "body": ["^text$|body|message|content|description|내용|본문", "text|문의"],
 }
-_SIGNAL = (
-    "escalat|reopen|priorit|severity|urgen|opinion|csat|satisf|rating|sentiment|breach|transfer"
-    "|reassign|replies|우선|긴급|이관|재문의|재접수|만족"
-)
-_ANSWER = "^(truth|label|actual|gold|정답)$"  # people's labels belong in `import`
-_MOST_SIGNALS = 5
 _COSTLY = r"(?<![a-z_ -])(urgent|emergency|critical|escalat|high|p0|p1)|^(true|yes|1)$|^긴급|높음"
 
 
@@ -101,9 +96,10 @@ def propose(url: str, table: str | None, query: str | None, costly: Sequence[str
     few = [name for name in left if 1 <= distinct[name] <= _MOST_CLASSES and length[name] <= 30]
     scale = {name: _highest(rows, name) if length[name] <= 30 else 0 for name in left}
     scores = [name for name in left if 0 < scale[name] <= 100]
-    id_ = take(
-        "id", [name for name in left if distinct[name] > cells.height / 50], by_name_only=True
-    )
+    # Where a row is a message, its conversation's id is the inquiry's, and not its own.
+    filled = [it for it in left if distinct[it] > 1 and cells[it].count() > 0.95 * cells.height]
+    varied = [it for it in left if distinct[it] > cells.height / 10]
+    id_ = take("thread", filled, by_name_only=True) or take("id", varied, by_name_only=True)
     time = take("time", [name for name in left if _holds_times(rows, name)])
     id_ = id_ or take("id", [n for n in left if distinct[n] == cells.height and n not in prose])
     optional = {"confidence": take("confidence", scores, by_name_only=True)}
@@ -130,63 +126,21 @@ def propose(url: str, table: str | None, query: str | None, costly: Sequence[str
     used = {role: name for role, name in optional.items() if name}
     highest = scale.get(used.get("score") or used.get("confidence") or "", 1)
     chosen = [_costly(classes, name) for name in costly] or [_costly(classes, None)]
-    is_flagged = (
-        cells[verdict]
-        .is_in([it for it in cells[verdict].drop_nulls().unique() if find_value(it, chosen)])
-        .fill_null(False)
-    )
+    flags = [it for it in cells[verdict].drop_nulls().unique() if find_value(it, chosen)]
+    is_flagged = cells[verdict].is_in(flags).fill_null(False)
     messages = pl.DataFrame(
         {"id": cells[id_], "text": cells[text[-1]], "is_flagged": is_flagged}
     ).with_columns(time=instants(rows, time, ZoneInfo("UTC"), "day-first"))
-    conversations, judges_each_message = _conversations(messages)
+    conversations, judges_each_message = shape.conversations_in(messages)
     return Proposal(
         *(id_, time, text, verdict, classes, chosen, used),
-        signals=[name for name in left if _is_signal(cells[name], is_flagged)][:_MOST_SIGNALS],
+        signals=shape.likely_signals(cells[left], is_flagged),
         conversations=conversations,
         judges_each_message=judges_each_message,
         score_range=(0, next(top for top in (1, 10, 100) if highest <= top)),
         rivals=[name for name in few if name in left and set(cells[name]) & set(classes)],
         is_korean=cells[text[-1]].str.contains(r"\p{Hangul}").sum() > cells.height / 2,
     )
-
-
-def _is_signal(cells: pl.Series, is_flagged: pl.Series) -> bool:
-    """By its name, or by a value that goes with the flags, unless it only repeats the verdict."""
-    if cells.n_unique() < 2 or re.search(_ANSWER, column_key(cells.name)):
-        return False
-    if re.search(_SIGNAL, column_key(cells.name)):
-        return True
-    values = (
-        pl.DataFrame({"value": cells, "is_flagged": is_flagged})
-        .group_by("value")
-        .agg(flags=pl.sum("is_flagged"), rows=pl.len())
-    )
-    usual = is_flagged.sum() / len(is_flagged)
-    flags, rows = pl.col("flags"), pl.col("rows")
-    telling = values.filter(flags >= 10, flags > 3 * usual * rows, flags < rows)
-    return values.height <= _MOST_CLASSES and telling.height > 0
-
-
-def _conversations(messages: pl.DataFrame) -> tuple[int, bool]:
-    """How many ids have several texts, and whether each message seems to have its own verdict.
-
-    Agents who overwrite a verdict seldom lower it again, whereas "thanks" after an urgent message
-    is not urgent.
-    """
-    is_flagged = pl.col("is_flagged").sort_by("time", maintain_order=True)
-    threads = (
-        messages.drop_nulls("id")
-        .unique(["id", "text"], keep="first", maintain_order=True)
-        .group_by("id")
-        .agg(
-            pl.len(),
-            rises=(is_flagged > is_flagged.shift()).any(),
-            falls=(is_flagged < is_flagged.shift()).any(),
-        )
-        .filter(pl.col("len") > 1)
-    )
-    rises, falls = threads["rises"].sum(), threads["falls"].sum()
-    return threads.height, bool(rises and falls >= max(3, rises / 3))
 
 
 def _first_rows(url: str, table: str | None, query: str | None) -> pl.DataFrame:

@@ -75,7 +75,8 @@ def as_messages(rows, first, last):
     ("others", "judged"), [(pl.col("verdict"), "once"), (pl.lit("normal"), "each-message")]
 )
 def test_init_notices_conversations_and_reviewers_read_them_whole(desk, others, judged):
-    desk.stock(as_messages(made_up(), others, others))
+    messages = as_messages(made_up(), others, others)
+    desk.stock(messages.with_columns(id=NUMBER, conversation_id="id"))
     said = desk("init", desk.folder / "inquiries.parquet", "--timezone", "UTC", "--force")
     assert "Conversations: 300 ids" in said
     assert desk.audit.config.source.judged == judged
@@ -83,6 +84,15 @@ def test_init_notices_conversations_and_reviewers_read_them_whole(desk, others, 
     assert f"of 300 inquiries ({flagged} flagged)" in desk.draw(WEEK)
     texts = desk.audit.with_text(desk.snapshot.items)["text"]
     assert set(texts) <= {f"Hello, anyone there?\n\n{it}\n\nThanks" for it in made_up()["text"]}
+
+
+def test_a_conversations_rows_without_text_do_not_stop_the_week(desk):
+    events = made_up().with_columns(text=None)
+    assert "50 to review" in desk.stock(
+        pl.concat([made_up(), events], how="vertical_relaxed")
+    ).draw(WEEK)
+    desk.stock(made_up(first="2024-W02")[[*range(300)] * 30].with_columns(text=pl.lit("")))
+    assert "have no text" in desk.draw("2024-W02")
 
 
 def test_flags_on_later_messages_are_pointed_out(desk):

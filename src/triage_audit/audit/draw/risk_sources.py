@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.i18n import _
 from triage_audit.ranking.clues import Source
@@ -46,12 +44,11 @@ class _StoredOpinions:
 
     def answers(self) -> dict[str, str]:
         with self.audit.reading() as tx:
-            return dict(tx.opinions().drop_nulls("answer").select("digest", "answer").rows())
+            return tx.llm_answers()
 
     def reserve(self, digests: Sequence[str], cap: int) -> Sequence[str]:
         with self.audit.store.write() as tx:
-            spent = tx.opinions().filter(pl.col("week") == self.week).height
-            allowed = digests[: max(cap - spent, 0)]
+            allowed = digests[: max(cap - tx.requests_in(self.week), 0)]
             tx.add_requests(self.week, allowed)
         return allowed
 
