@@ -20,7 +20,8 @@ def score(
 ) -> Json:
     """What `triage-audit score --json` prints, for a polars or pandas frame."""
     table = _table(frame, [predicted, actual, *filter(None, [weight])])
-    return to_json(score_table(table, "The frame", predicted, actual, str(costly), weight))
+    names = costly if isinstance(costly, list | tuple) else [costly]
+    return to_json(score_table(table, "The frame", predicted, actual, [*map(str, names)], weight))
 
 
 def agree(frame: Any) -> Json:

@@ -43,7 +43,8 @@ def export(folder, name, records):
 
 
 def loaded(postgres, schema, tables):
-    postgres.execute(f"create schema {schema}; drop table if exists verdicts")
+    postgres.execute(f"create schema {schema}")
+    postgres.execute("drop table if exists verdicts")
     postgres.load("verdicts", VERDICTS)
     for name, columns in tables.items():
         naive = pl.selectors.datetime().dt.replace_time_zone(None)

@@ -29,11 +29,22 @@ def _output_options(command: Command) -> Command:
 @click.argument("file", type=FILE)
 @click.option("--predicted", required=True, metavar="COL", help="The model's verdicts.")
 @click.option("--actual", required=True, metavar="COL", help="People's labels.")
-@click.option("--costly", required=True, metavar="CLASS", help="The class that must not be missed.")
+@click.option(
+    "--costly",
+    required=True,
+    multiple=True,
+    metavar="CLASS",
+    help="A class that must not be missed; may be repeated.",
+)
 @click.option("--weight", metavar="COL", help="How many inquiries each row stands for.")
 @_output_options
 def score(
-    file: Path, predicted: str, actual: str, costly: str, weight: str | None, **output: Any
+    file: Path,
+    predicted: str,
+    actual: str,
+    costly: tuple[str, ...],
+    weight: str | None,
+    **output: Any,
 ) -> None:
     table = read_table(file, [predicted, actual])
     with speaking(output["language"]):

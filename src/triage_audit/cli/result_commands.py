@@ -65,7 +65,9 @@ def compare(
 @click.option("--actual", default="label", show_default=True, metavar="COL")
 @click.option("--text", metavar="COL", help="The default is text, if there is one.")
 @click.option("--score", metavar="COL", help="The default is score, if there is one.")
-@click.option("--costly", metavar="CLASS", help="With FILE: the class that must not be missed.")
+@click.option(
+    "--costly", multiple=True, metavar="CLASS", help="With FILE: a class that must not be missed."
+)
 @click.option("--per-week", type=click.IntRange(1), help="Inquiries a week; needed with FILE.")
 @click.option(
     "--labels", type=click.IntRange(10, 2000), multiple=True, help="Default: 25, 50, 100, 200."
@@ -83,7 +85,7 @@ def simulate(
     config: Path,
     /,
     file: Path | None,
-    costly: str | None,
+    costly: tuple[str, ...],
     per_week: int | None,
     labels: tuple[int, ...],
     drop: float,

@@ -155,6 +155,6 @@ def inquiry_odds(texts: pl.Series, judge: Callable[[pl.Series], Floats]) -> Floa
     place, inquiry = distinct.search_sorted(rows["passage"]).to_numpy(), rows["inquiry"].to_numpy()
     odds = judge(distinct)
     is_common = np.bincount(place) > max(_BOILERPLATE_SHARE * len(texts), 3)
-    is_harmless = is_common & (odds < np.quantile(odds, 0.9))
+    is_harmless = is_common & (odds < np.quantile(odds, 0.9, method="lower"))
     total = np.bincount(inquiry, np.where(is_harmless, 0, np.exp(odds))[place], len(texts))
     return np.asarray(total / np.maximum(np.bincount(inquiry, ~is_common[place], len(texts)), 1))

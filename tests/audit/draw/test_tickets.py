@@ -139,6 +139,11 @@ def test_several_costly_classes_have_one_recall_and_each_its_own(desk):
         ("P2", 10, 0.5),
     ]
     assert len(report["misses"]) == 6
+    rows.write_csv(file := desk.folder / "labelled.csv")
+    scoring = ("score", file, "--predicted", "verdict", "--actual", "truth", "--costly", "p1")
+    scored = desk.json(*scoring, "--costly", "P2")
+    assert (scored["classes"], scored["recall"]["value"]) == (["P1/P2", "P3"], 0.7)
+    assert "no class 'P9'" in desk.refusal(*scoring, "--costly", "P9")
     assert "70 of every 100 P1/P2 inquiries" in desk("status")
     assert "90.0%" in desk("status")
     assert "drawn for the costly class 'P1/P2'" in desk.configure(classes={"costly": "P1"}).refusal(

@@ -1,5 +1,6 @@
 """What a label budget buys, from an audit's own history or from a fully labelled file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from triage_audit.files.numbers import numbers
 from triage_audit.files.tables import as_text, column, read_table
 from triage_audit.metrics.simulation import outlook
 from triage_audit.metrics.simulation.outlook import Outlook, Question
-from triage_audit.names import find_column, value_key
+from triage_audit.names import find_column, find_value
 from triage_audit.text.cleaning import Cleaner
 
 
@@ -26,7 +27,11 @@ def of_audit(snapshot: Snapshot, question: Question, per_week: int | None) -> Ou
 
 
 def of_file(
-    path: Path, columns: dict[str, str | None], costly: str, question: Question, per_week: int
+    path: Path,
+    columns: dict[str, str | None],
+    costly: Sequence[str],
+    question: Question,
+    per_week: int,
 ) -> Outlook:
     """`columns` names the predicted, actual, text and score columns; the last two may be None."""
     from triage_audit.ranking.risk import population_of  # slow to import, and only this needs it
@@ -39,7 +44,7 @@ def of_file(
 
     def is_costly(role: str) -> pl.Expr:
         cells = table.select(as_text(table, found[role] or role)).to_series()
-        spellings = [it for it in cells.drop_nulls().unique() if value_key(it) == value_key(costly)]
+        spellings = [it for it in cells.drop_nulls().unique() if find_value(it, costly)]
         return pl.lit(cells).is_in(spellings)
 
     labelled = table.select(
@@ -51,7 +56,8 @@ def of_file(
         costly=is_costly("actual"),
     ).drop_nulls("costly")
     if not labelled["costly"].any():
-        raise AuditError(f"No row of {path.name} is labelled {costly!r}.")
-    cleaner = Cleaner([costly], cleans=True, masks=True)
+        raise AuditError(f"No row of {path.name} is labelled {'/'.join(costly)!r}.")
+    verdicts = table.select(as_text(table, found["predicted"] or "")).to_series().drop_nulls()
+    cleaner = Cleaner([*costly, *verdicts.unique().sort().head(50)], cleans=True, masks=True)
     labelled = labelled.with_columns(text=cleaner.private(cleaner.readable(labelled["text"])))
     return outlook.from_population(population_of(labelled), question, inquiries=per_week)

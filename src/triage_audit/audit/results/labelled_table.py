@@ -1,12 +1,13 @@
 """Metrics and agreement of one already labelled table, with no audit behind it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from triage_audit.audit.results import sentences
 from triage_audit.audit.results.figures import Figures, figures_of
-from triage_audit.errors import AuditError
+from triage_audit.errors import AuditError, suggest
 from triage_audit.files.headers import ROW
 from triage_audit.files.numbers import numbers
 from triage_audit.files.tables import as_text, by_name, column
@@ -38,7 +39,12 @@ class TableAgreement(Agreement):
 
 
 def score_table(
-    table: pl.DataFrame, where: str, predicted: str, actual: str, costly: str, weight: str | None
+    table: pl.DataFrame,
+    where: str,
+    predicted: str,
+    actual: str,
+    costly: Sequence[str],
+    weight: str | None,
 ) -> TableScore:
     """A row without a label is left out; one without a verdict was not flagged."""
     verdict, label = (column(table.columns, name, where) for name in (predicted, actual))
@@ -49,11 +55,12 @@ def score_table(
     cells = cells.with_columns(as_text(cells, "verdict"), as_text(cells, "label"))
     values = pl.concat([cells["label"], cells["verdict"]]).unique()
     classes = _classes(values, where, "the two columns")
-    cells = cells.with_columns(pl.col("verdict", "label").replace(classes))
+    merged = _as_one(costly, set(classes.values()), where)
+    cells = cells.with_columns(pl.col("verdict", "label").replace(classes).replace(merged))
     labelled = cells.drop_nulls("label")
     if labelled.is_empty():
         raise AuditError(f"{where} has no labelled rows.")
-    ordered = _ordered(labelled, costly, where)
+    ordered = _ordered(labelled, next(iter(merged.values()), costly[0]), where)
     results = estimates.score_cells(labelled, ordered)
     if weight:
         assumption = _(
@@ -151,6 +158,18 @@ def _weights(table: pl.DataFrame, where: str, name: str, label: str) -> pl.Serie
     if (bad := table.filter(~is_valid, as_text(table, label).is_not_null())).height:
         raise AuditError(f"{where}, row {bad[ROW][0]}: {name} should be a plain number, 0 or more.")
     return table.select(weight).to_series()
+
+
+def _as_one(costly: Sequence[str], classes: set[str], where: str) -> dict[str, str]:
+    """Each of several costly classes to the name that they share."""
+    if len(costly) == 1:
+        return {}
+    found = [find_value(name, classes) for name in costly]
+    if None in found:
+        missing = costly[found.index(None)]
+        raise AuditError(f"{where} has no class {missing!r}. {suggest(missing, sorted(classes))}")
+    names = list(dict.fromkeys(filter(None, found)))
+    return dict.fromkeys(names, "/".join(names))
 
 
 def _ordered(cells: pl.DataFrame, costly: str, where: str) -> list[str]:
