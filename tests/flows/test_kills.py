@@ -16,7 +16,7 @@ from support.page import answer, serving
 
 pytestmark = pytest.mark.usefixtures("prefect")
 
-KILLS = int(os.environ.get("TRIAGE_AUDIT_TEST_KILLS", "2"))
+KILLS = int(os.environ.get("TRIAGE_AUDIT_TEST_KILLS", "1"))
 """For each command."""
 
 

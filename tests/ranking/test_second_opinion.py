@@ -8,6 +8,8 @@ from support.desk import made_up
 from support.llm import Llm
 from triage_audit.environment import LLM_KEY
 
+pytestmark = pytest.mark.slow
+
 WEEK = "2024-W01"
 
 

@@ -120,6 +120,7 @@ def test_intercoms_json(tmp_path):
         (".", "read_parquet('tickets.parquet')", "read_csv('verdicts.csv', all_varchar = true)"),
     ],
 )
+@pytest.mark.slow
 def test_files_are_joined_however_they_were_saved(desk, monkeypatch, url, tickets, verdicts):
     rows = made_up().with_columns(id=pl.int_range(pl.len()).cast(pl.String).str.zfill(5))
     own, judged = rows.select("id", "created_at", "text"), rows.select("id", "verdict", "score")

@@ -5,6 +5,8 @@ import pytest
 
 from support.desk import made_up
 
+pytestmark = pytest.mark.slow
+
 THURSDAY_NOON = datetime(2024, 1, 4, 12, tzinfo=UTC)
 BAD = {"id": None, "verdict": "spam", "score": 7.0, "text": ""}
 

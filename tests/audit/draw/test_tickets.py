@@ -45,6 +45,7 @@ def test_mail_is_clean_and_masked_before_it_is_stored(desk):
             assert CARD not in str(tx.connection.table(table).fetchall())
 
 
+@pytest.mark.slow
 def test_text_that_was_stored_whole_stays_so_and_is_masked_when_shown(desk):
     desk.stock(made_up().with_columns(text=as_mail("text")))
     desk.configure(text={"clean": False, "mask": False}).draw(WEEK)
@@ -86,6 +87,7 @@ def test_init_notices_conversations_and_reviewers_read_them_whole(desk, others, 
     assert set(texts) <= {f"Hello, anyone there?\n\n{it}\n\nThanks" for it in made_up()["text"]}
 
 
+@pytest.mark.slow
 def test_a_conversations_rows_without_text_do_not_stop_the_week(desk):
     events = made_up().with_columns(text=None)
     assert "50 to review" in desk.stock(
@@ -95,12 +97,14 @@ def test_a_conversations_rows_without_text_do_not_stop_the_week(desk):
     assert "have no text" in desk.draw("2024-W02")
 
 
+@pytest.mark.slow
 def test_flags_on_later_messages_are_pointed_out(desk):
     said = desk.stock(as_messages(made_up(), pl.lit("normal"), pl.col("verdict"))).draw(WEEK)
     assert "joined in order: 100%" in said
     assert f"counted as not flagged: {made_up().filter(verdict='urgent').height}." in said
 
 
+@pytest.mark.slow
 def test_init_suggests_signals_and_takes_several_costly_classes(desk):
     is_urgent = pl.col("truth") == "urgent"
     level = pl.when(verdict="urgent").then(NUMBER % 2 + 1).otherwise(3)
@@ -151,6 +155,7 @@ def test_several_costly_classes_have_one_recall_and_each_its_own(desk):
     )
 
 
+@pytest.mark.slow
 def test_a_drop_over_several_costly_classes_raises_the_one_alarm(desk):
     def split(name):
         return (

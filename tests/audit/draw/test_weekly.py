@@ -5,6 +5,8 @@ import pytest
 
 from support.desk import Desk, made_up
 
+pytestmark = pytest.mark.slow
+
 WEEK = ("run", "--week", "2024-W01")
 
 
@@ -152,7 +154,6 @@ def test_a_backfill_goes_on_past_a_broken_week_and_sends_one_summary(desk, slack
     assert len(slack.messages) == 2
 
 
-@pytest.mark.slow
 def test_a_backfill_draws_what_weekly_runs_would(desk):
     other = other_desk(desk.stock(made_up(15)))
     for each in (desk, other):

@@ -66,6 +66,9 @@ def test_later_rounds_hold_nothing_that_the_reviewer_has_seen_revealed(desk, day
         a.send(item)
     days_pass(8)
     assert "AI: " in a.get("results").text
+    shared = {item["text"] for item in own}
+    calm = set(DRIFTED.filter(truth="normal", verdict="normal")["text"]) - shared
+    b.send(next(it for it in b.items() if it["text"] in calm), wrongly=True)  # an apparent miss
     b.finish()
     assert a.items()
     assert not {item["text"] for item in a.items()} & {item["text"] for item in own}

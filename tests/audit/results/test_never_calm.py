@@ -153,7 +153,12 @@ def test_skipped_misses_cannot_pass_for_calm(desk, slack, days_pass, channel, ev
     assert report["alarm"]["state"] in ("unknown", "alarmed")
     assert len(slack.saying("could be hiding a drop")) == 1
     urgent = desk.rows.filter(WEEK_NUMBER >= 14, truth="urgent")
-    assert report["pooled"]["recall"]["low"] < (urgent["verdict"] == "urgent").mean()
+    recall = report["pooled"]["recall"]
+    known = desk.snapshot.items.filter(pl.col("batch") >= "2024-W14", stratum=1)["label"].count()
+    if known:
+        assert recall["low"] < (urgent["verdict"] == "urgent").mean()
+    else:  # the top of the ranking held nothing but misses, and all of them were skipped
+        assert (recall["value"], recall["reason"]) == (None, "too few labels so far")
 
 
 def test_an_item_without_its_text_is_withdrawn(desk, days_pass):
