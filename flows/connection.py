@@ -37,7 +37,7 @@ def prefect_api(
         from prefect import settings
 
         if settings.get_current_settings().api.url or not process:
-            _check_reachable()
+            check_reachable()
             stack.enter_context(_naming_failures(None))
             yield None
             return
@@ -74,7 +74,7 @@ def _check_room(home: Path) -> None:
         )
 
 
-def _check_reachable() -> None:
+def check_reachable() -> None:
     from prefect import get_client
 
     where = "The Prefect server that PREFECT_API_URL or your Prefect profile names"

@@ -22,6 +22,7 @@ from triage_audit.audit.draw.plan import due_week, missed_weeks
 from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.errors import AuditError, PrefectError
 from triage_audit.flows import audits, blocks, failures, slugs
+from triage_audit.flows.connection import check_reachable
 from triage_audit.i18n import _
 
 _CATCH_UP_SECONDS = 3600
@@ -78,8 +79,9 @@ def keep(audit: Audit, say: Callable[[str], None], *, outlasts_server: bool) -> 
 
 
 def _server_answers() -> bool:
-    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-        return client.hello().is_success
+    with suppress(PrefectError):
+        check_reachable()
+        return True
     return False
 
 

@@ -16,6 +16,7 @@ def score_clues(week: Candidates) -> list[Clue]:
     is_scored = ~np.isnan(score)
     if not is_scored.any():
         return []
-    by_text, by_score = by_rank(week.risk), by_rank(week.risk)
+    by_text = by_rank(week.risk)
+    by_score = by_text.copy()
     by_score[is_scored] = by_rank(score[is_scored])
     return [Clue("score", np.logaddexp(by_text, by_score) - np.log(2))]

@@ -56,7 +56,7 @@ class Examples:
 
     passages: pl.Series
     ordinary: Floats
-    """Each passage's weight as an example of the other classes."""
+    """For each passage, the summed weights of the inquiries of other classes that hold it."""
     costly: pl.DataFrame
     """inquiry, weight and place (in `passages`), for each passage of each costly inquiry."""
     doubtful: int
