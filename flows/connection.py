@@ -15,7 +15,7 @@ import httpx
 from triage_audit.errors import DEBUG, PrefectError
 
 _LEAST_FREE_BYTES = 20 * 2**20
-_STARTED: list["subprocess.Popen[str]"] = []
+_STARTED: list[subprocess.Popen[str]] = []
 """Held until this process ends, since Prefect sends its last logs and events on the way out."""
 
 
@@ -91,7 +91,7 @@ def check_reachable() -> None:
         ) from None
 
 
-def _start(login: str, with_schedules: bool) -> "subprocess.Popen[str]":
+def _start(login: str, with_schedules: bool) -> subprocess.Popen[str]:
     options = ["--with-schedules"] if with_schedules else []
     settings = {"PREFECT_SERVER_API_AUTH_STRING": login, "PREFECT_SERVER_UI_API_URL": "/api"}
     process = subprocess.Popen(

@@ -1,7 +1,7 @@
 """The use cases as Prefect tasks."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
@@ -15,13 +15,10 @@ from triage_audit.audit.labels import studio_queue
 from triage_audit.audit.watch import days
 from triage_audit.errors import SourceUnavailableError, safely
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 RETRY_SECONDS = [2, 10]
 
 
-def _task(work: Callable[P, T], **options: Any) -> Callable[P, T]:
+def _task[**P, T](work: Callable[P, T], **options: Any) -> Callable[P, T]:
     """Never cached or persisted: the tasks have side effects, and handle customer text."""
     task: Any = Task(safely()(work), cache_policy=NO_CACHE, persist_result=False, **options)
     typed: Callable[P, T] = task

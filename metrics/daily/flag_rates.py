@@ -89,7 +89,7 @@ class Usual:
         total = days.sum(axis=0)
         return np.asarray((total[:, 1] + 10 * self.after_a_drop) / (total.sum(axis=1) + 10))
 
-    def excess_in(self, days: Floats) -> "Excess":
+    def excess_in(self, days: Floats) -> Excess:
         total = days.sum(axis=0)
         rates = self.unflagged + _LOSSES[:, None] * (1 - self.unflagged)
         tolerated = self.unflagged + _TOLERATED * (1 - self.unflagged)

@@ -38,7 +38,7 @@ class Flags:
     caught: float
 
     @classmethod
-    def of(cls, week: Tally) -> "Flags":
+    def of(cls, week: Tally) -> Flags:
         counts = (float(it @ week.flagged) for it in (week.size, week.labelled, week.costly))
         return cls(float(week.size.sum()), *counts)
 

@@ -31,7 +31,7 @@ class Difference:
     is_clear: bool
     """The change's interval leaves out zero."""
 
-    def within(self, least: float, most: float) -> "Difference":
+    def within(self, least: float, most: float) -> Difference:
         change = self.change
         if change.low is None or change.high is None:
             return self

@@ -29,7 +29,7 @@ class Estimate:
     high: float | None = None
     reason: str | None = None
 
-    def per(self, count: float) -> "Estimate":
+    def per(self, count: float) -> Estimate:
         if self.value is None or self.low is None or self.high is None:
             return self
         return Estimate(self.value / count, self.low / count, self.high / count)

@@ -28,7 +28,7 @@ class Subtotal:
         sides = np.stack([self._draws(0, seed=0), self._draws(0.5, seed=0)])
         return bracket(float(self.weights.sum()), sides, "")
 
-    def exceeds(self, earlier: "Subtotal") -> bool:
+    def exceeds(self, earlier: Subtotal) -> bool:
         """As a share of all inquiries, so that a busier week is no growth."""
         one_more = np.random.default_rng(2).exponential(self.weights.mean(), DRAWS)
         before = (earlier._draws(0.25, seed=1) + one_more) / earlier.inquiries

@@ -24,7 +24,8 @@ def rank_ranges(cuts: Floats) -> Floats:
 def meanings(stratum: Ints, ranks: Floats) -> Ints:
     """A number that like strata share: those of the same group and range of ranks."""
     start, end = np.rint(ranks.T * _RANK_STEPS).astype(np.int64)
-    return np.where(stratum == FLAGGED, 0, start * (_RANK_STEPS + 1) + end)
+    keys: Ints = np.where(stratum == FLAGGED, 0, start * (_RANK_STEPS + 1) + end)
+    return keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +48,17 @@ class Tally:
     """In a tally of one segment, the labels of the other segments."""
 
     @classmethod
-    def of(cls, stratum: Ints, ranks: Floats, size: Floats, counts: Floats) -> "Tally":
+    def of(cls, stratum: Ints, ranks: Floats, size: Floats, counts: Floats) -> Tally:
         """Of strata that were pulled whole, and have no unknown label."""
         unknown, outside = np.zeros(counts.shape[:2]), np.zeros(len(size))
         return cls(stratum, ranks, size, size, counts, unknown, outside)
 
     @classmethod
-    def joined(cls, weeks: Sequence["Tally"]) -> "Tally":
+    def joined(cls, weeks: Sequence[Tally]) -> Tally:
         """The rows of all `weeks`, unchanged. For estimates, use `pool`."""
         return cls(*map(np.concatenate, zip(*(week.columns for week in weeks), strict=True)))
 
-    def only(self, rows: Bools | Ints) -> "Tally":
+    def only(self, rows: Bools | Ints) -> Tally:
         return Tally(*(column[rows] for column in self.columns))
 
     @property
@@ -108,24 +109,24 @@ class Tally:
         is_ranked = self.ranks[:, 1] - self.ranks[:, 0] < 1
         return np.asarray(is_ranked * self.size * (self.size / np.maximum(self.pulled, 1e-9) - 1))
 
-    def at_worst(self) -> "Tally":
+    def at_worst(self) -> Tally:
         """As if every unknown label went against the model: a false flag, or a miss."""
         verdicts = np.arange(self.counts.shape[1])
         return self._assuming(np.where(verdicts == 0, 1, 0))
 
-    def at_best(self) -> "Tally":
+    def at_best(self) -> Tally:
         """As if every unknown label agreed with the model."""
         verdicts, classes = self.counts.shape[1:]
         return self._assuming(np.minimum(np.arange(verdicts), classes - 1))
 
-    def _assuming(self, label_by_verdict: Ints) -> "Tally":
+    def _assuming(self, label_by_verdict: Ints) -> Tally:
         if not self.unknown.any():
             return self
         counts = self.counts.copy()
         counts[:, np.arange(len(label_by_verdict)), label_by_verdict] += self.unknown
         return replace(self, counts=counts, unknown=np.zeros_like(self.unknown))
 
-    def with_gaps_filled(self) -> "Tally":
+    def with_gaps_filled(self) -> Tally:
         """A stratum without labels hands its size to the like strata of other weeks.
 
         Their labels then weigh more, which widens the interval.

@@ -108,5 +108,5 @@ def _apportion(labels: int, shares: Floats, least: Ints, most: Ints) -> Ints:
     spare = labels - least.sum()
     held = least[:, None] + np.arange(spare)
     priority = np.where(held < most[:, None], shares[:, None] ** 2 / (held**2 + held + 1e-9), -1)
-    winners = np.argsort(-priority, axis=None, kind="stable")[:spare] // max(spare, 1)
+    winners = np.argsort(-priority, axis=None, kind="stable")[:spare] // (spare or 1)
     return least + np.bincount(winners, minlength=len(least))

@@ -74,7 +74,7 @@ def design(
     cuts = rank_cuts(sample_size, "uniform" if risk is None else method)
     members = stratify(flagged, risk, cuts, rng)
     rows = np.array([len(stratum) for stratum in members])
-    size = rows * totals[1] / max(rows.sum() - rows[FLAGGED], 1)
+    size = rows * totals[1] / np.maximum(rows.sum() - rows[FLAGGED], 1)
     size[FLAGGED] = totals[0]
     sampled = allocate(size, rows, sample_size=sample_size, tallies=tallies, method=method)
     return Design(members, rank_ranges(cuts), size, sampled)

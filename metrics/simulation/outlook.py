@@ -73,7 +73,7 @@ def from_history(
 ) -> Outlook:
     """Rehearse on an audit's own weeks, by default at their median volume."""
     if inquiries is None:
-        inquiries = round(np.median([week.size.sum() for week in tallies] or [0]))
+        inquiries = round(np.median([float(week.size.sum()) for week in tallies] or [0.0]))
     if reason := _too_few(sum(week.costly.sum() for week in tallies)):
         return Outlook(inquiries, question.drop, reason=reason)
     if not pool(tallies).with_gaps_filled().labelled.all():

@@ -22,7 +22,7 @@ class Population:
     risk: Floats
 
     @classmethod
-    def of_tallies(cls, weeks: Sequence[Tally]) -> "Population":
+    def of_tallies(cls, weeks: Sequence[Tally]) -> Population:
         """Take labels at face value: each stretch of the ranking holds the misses found there."""
         rows = Tally.joined(weeks)
         flags = round(_ROWS * rows.size[rows.flagged].sum() / rows.size.sum())
@@ -50,7 +50,7 @@ class Population:
         """Each inquiry's place in a flattened two-class table."""
         return np.asarray(2 * ~self.flagged + ~self.costly)
 
-    def with_lower_recall(self, drop: float, rng: np.random.Generator) -> "Population":
+    def with_lower_recall(self, drop: float, rng: np.random.Generator) -> Population:
         """Turn catches into misses that are as hard to rank as the present ones."""
         caught = np.flatnonzero(self.flagged & self.costly)
         lost = rng.permutation(caught)[: round(drop * self.costly.sum())]

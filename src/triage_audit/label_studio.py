@@ -41,7 +41,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Project:
-    client: "LabelStudio"
+    client: LabelStudio
     number: int
     control: str
     """The name of the Choices tag that offers the classes."""
@@ -153,7 +153,7 @@ def project(config: Config, url: str, number: int | None, code: str) -> Iterator
         raise AuditError(cause) from None
 
 
-def _own(client: "LabelStudio", config: Config, code: str) -> Any:
+def _own(client: LabelStudio, config: Config, code: str) -> Any:
     """Found by a mark in its title or description, and kept in step with the config."""
     mark = f"triage-audit {code}"
     wanted: dict[str, Any] = {

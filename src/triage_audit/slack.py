@@ -33,7 +33,7 @@ def post(webhook: str, message: str) -> Reply:
     try:
         client = WebhookClient(webhook, timeout=TIMEOUT_SECONDS, retry_handlers=[], logger=_SILENT)
         response = client.send_dict({"text": text, "mrkdwn": False, "unfurl_links": False})
-    except (SlackClientError, ValueError, http.client.InvalidURL):
+    except SlackClientError, ValueError, http.client.InvalidURL:
         return Reply("the webhook's address is not a URL", is_refusal=True)
     except (OSError, http.client.HTTPException) as error:
         return Reply(f"no answer from Slack ({type(getattr(error, 'reason', error)).__name__})")

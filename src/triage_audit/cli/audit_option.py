@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Concatenate, ParamSpec
+from typing import Concatenate
 
 import click
 
@@ -14,10 +14,8 @@ from triage_audit.audit.state.opened_audit import Audit
 from triage_audit.errors import AuditError, PrefectError, explain
 from triage_audit.i18n import speaking
 
-P = ParamSpec("P")
 
-
-def with_audit(command: Callable[Concatenate[Audit, P], None]) -> Callable[P, None]:
+def with_audit[**P](command: Callable[Concatenate[Audit, P], None]) -> Callable[P, None]:
     """Pass the opened audit to `command`, and speak its language."""
 
     @functools.wraps(command)

@@ -42,7 +42,7 @@ def _distinct(names: list[str]) -> list[str]:
 def _zone_name(name: str) -> str:
     try:
         zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         known = sorted(zoneinfo.available_timezones())
         if respelled := find_value(name, known):
             return respelled

@@ -44,7 +44,7 @@ class _Layout:
     batch_rows: int
 
     @classmethod
-    def of(cls, start: str, separator: str, expected: Sequence[str]) -> "_Layout":
+    def of(cls, start: str, separator: str, expected: Sequence[str]) -> _Layout:
         text = io.StringIO(start)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
         rows = [(row, reader.line_num) for row in islice(reader, WITHIN_ROWS)] or [([], 0)]

@@ -27,7 +27,7 @@ class Header:
     """Its filled cells, up to as many as a usual row has."""
 
     @classmethod
-    def among(cls, rows: Sequence[Cells], expected: Sequence[str]) -> "Header":
+    def among(cls, rows: Sequence[Cells], expected: Sequence[str]) -> Header:
         """The first row with the most expected names, then the most cells."""
         wanted = {column_key(name) for name in expected}
         filled = [[cell for cell in row if cell and cell.strip()] for row in rows]

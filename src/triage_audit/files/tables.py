@@ -102,7 +102,7 @@ def _reader(
 def _if_unreadable(path: Path, cause: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, zipfile.BadZipFile):
+    except pl.exceptions.PolarsError, zipfile.BadZipFile:
         raise AuditError(
             _("{file} cannot be read: {cause}. Save it again.", file=path.name, cause=cause)
         ) from None

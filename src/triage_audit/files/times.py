@@ -161,6 +161,6 @@ def _parse(text: str, zone: ZoneInfo) -> datetime | None:
             # Two readings expose a date that lacks a part, as "March", or an order, as "1 2 2024".
             one = read(default=datetime(2001, 1, 1, tzinfo=zone))
             other = read(default=datetime(2003, 3, 3, tzinfo=zone), dayfirst=not is_year_first)
-        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+        except ValueError, OverflowError, parser.UnknownTimezoneWarning:
             return None
     return one.astimezone(UTC) if one == other else None

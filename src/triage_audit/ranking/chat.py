@@ -48,7 +48,7 @@ def ask(client: httpx.Client, settings: Llm, messages: Messages) -> str:
         raise NoReplyError("it does not answer within ranking.llm.timeout_seconds") from None
     except httpx.HTTPError:
         raise NoReplyError("it does not answer at ranking.llm.url") from None
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise NoReplyError("its reply is not a chat completion. Check ranking.llm.url") from None
 
 

@@ -80,7 +80,7 @@ class Embeddings:
 
 
 @cache
-def _load(model: str) -> "SentenceTransformer":
+def _load(model: str) -> SentenceTransformer:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

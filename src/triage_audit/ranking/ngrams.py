@@ -35,12 +35,12 @@ class Ngrams:
     """Where each text's buckets start, and where the last one's end."""
 
     @classmethod
-    def of_characters(cls, texts: pl.Series) -> "Ngrams":
+    def of_characters(cls, texts: pl.Series) -> Ngrams:
         characters, ends = _code_points(" " + texts.str.to_lowercase() + " ")
         return cls._of_runs(characters, ends, _LENGTHS)
 
     @classmethod
-    def of_words(cls, texts: pl.Series) -> "Ngrams":
+    def of_words(cls, texts: pl.Series) -> Ngrams:
         """Single words, and pairs."""
         words = (texts.str.to_lowercase() + " ").str.extract_all(r"\w+| $")  # so that none is empty
         flat = words.explode()
@@ -50,7 +50,7 @@ class Ngrams:
         return cls._of_runs(hashes, words.list.len().cast(pl.Int64).cum_sum().to_numpy(), (1, 2))
 
     @classmethod
-    def _of_runs(cls, symbols: Hashes, ends: Ints, lengths: tuple[int, ...]) -> "Ngrams":
+    def _of_runs(cls, symbols: Hashes, ends: Ints, lengths: tuple[int, ...]) -> Ngrams:
         state = np.zeros(len(symbols), np.uint32)
         symbols = np.pad(symbols, (0, max(lengths)))
         buckets = np.empty((len(state), len(lengths)), np.int32)
@@ -82,7 +82,7 @@ class Vocabulary:
         return np.asarray(known * known.cumsum(), np.int32)
 
     @classmethod
-    def of(cls, ngrams: Ngrams) -> "Vocabulary":
+    def of(cls, ngrams: Ngrams) -> Vocabulary:
         """An n-gram seen once teaches nothing, and gets no column of its own."""
         seen = np.bincount(ngrams.buckets, minlength=2**_BITS)
         seen[_NOTHING] = 0
@@ -105,7 +105,7 @@ class Vectoriser:
     words: Vocabulary
 
     @classmethod
-    def learned_from(cls, texts: pl.Series) -> tuple["Vectoriser", csr_array]:
+    def learned_from(cls, texts: pl.Series) -> tuple[Vectoriser, csr_array]:
         """Also returns the rows of `texts`, which spares hashing them twice."""
         characters, words = Ngrams.of_characters(texts), Ngrams.of_words(texts)
         vectoriser = cls(Vocabulary.of(characters), Vocabulary.of(words))

@@ -63,7 +63,7 @@ class Examples:
     """About how many of the ordinary passages are really misses."""
 
     @classmethod
-    def of(cls, lessons: pl.DataFrame, characters: int) -> "Examples | None":
+    def of(cls, lessons: pl.DataFrame, characters: int) -> Examples | None:
         """Of each class, the first `characters` of `lessons`. None if a class has no text."""
         costly, others = (
             _first_passages(lessons.filter(costly=it), characters) for it in (True, False)
@@ -123,7 +123,7 @@ def fit(examples: Examples, features: csr_array | Floats, odds: Floats) -> Float
     from sklearn.linear_model import LogisticRegression
 
     regression = LogisticRegression(
-        C=10, solver="newton-cg", tol=1e-3, max_iter=10, warm_start=True
+        alpha=0.1, solver="newton-cg", tol=1e-3, max_iter=10, warm_start=True
     )
     # Ten steps are enough for a ranking. `catch_warnings` is not safe in threads.
     warnings.filterwarnings("ignore", category=ConvergenceWarning)

@@ -1,7 +1,5 @@
 """Names, sentences and number formats that the terminal and the pages share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Findings as rows of text, the first being the header, for the terminal and the pages."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

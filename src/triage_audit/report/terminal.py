@@ -1,7 +1,5 @@
 """Findings in the terminal."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -126,7 +124,7 @@ def show_table(rows: grids.Rows) -> None:
     """Aligned, also where Hangul takes two columns a letter."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows if rows[1:] else []:
-        click.echo("  " + "  ".join(map(set_cell_size, row, widths)).rstrip())
+        click.echo("  " + "  ".join(map(set_cell_size, row, widths, strict=True)).rstrip())
 
 
 def _show_standing(status: Status) -> None:

@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -22,8 +21,6 @@ from triage_audit.errors import (
     explain,
     up_to_a_value,
 )
-
-T = TypeVar("T")
 
 # For each scheme its module. One whose driver is optional has an extra of the same name.
 _MODULES = {
@@ -89,7 +86,7 @@ def to_polars(rows: pa.Table | pa.RecordBatch) -> pl.DataFrame:
     return pl.DataFrame(rows.cast(pa.schema([(it.name, plain(it.type)) for it in rows.schema])))
 
 
-def within(
+def within[T](
     seconds: float, url: str, connection: Callable[[], Connection], work: Callable[[Engine], T]
 ) -> T:
     """Connect and do `work`, giving up on a source that hangs. Errors come out safe to show."""

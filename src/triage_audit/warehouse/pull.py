@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -21,8 +20,6 @@ from triage_audit.warehouse.queries import Queries
 from triage_audit.warehouse.relation import Relation
 from triage_audit.warehouse.spool import Spool
 from triage_audit.weeks import MAX_WEEKS, Period, Week
-
-T = TypeVar("T")
 
 ALL_TIME = Period("all", datetime(1970, 1, 2, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _MOST_GROUPS = 100_000
@@ -78,7 +75,7 @@ class Warehouse:
         first, last = in_utc(extent, self._config, "first_at", "last_at").row(0)
         return (first, last) if first else None
 
-    def _using(self, window: Period, work: Callable[[Queries], T]) -> T:
+    def _using[T](self, window: Period, work: Callable[[Queries], T]) -> T:
         source = self._config.source
         url = environment.expand(source.url)
         relation: Relation | None = None

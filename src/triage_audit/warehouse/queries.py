@@ -150,7 +150,10 @@ class Queries:
                 [write(exp.Literal.string(it)) for it in literals], dtype=pl.String
             )
         # As one node, since each later query copies its tree several times.
-        return exp.In(this=exp.column("id_key"), expressions=[exp.Var(this=", ".join(literals))])
+        listed = ", ".join(literals)
+        if self._engine.dialect == "duckdb":  # it would compare each row with every key
+            listed = f"select unnest([{listed}])"
+        return exp.In(this=exp.column("id_key"), expressions=[exp.Var(this=listed)])
 
     def empty(self, name: str) -> pl.DataFrame:
         """A query's result when it has no rows, to which not every driver gives columns."""

@@ -49,7 +49,7 @@ def connect(url: str, folder: Path, seconds: float) -> Iterator[Engine]:
             assert child.stdout
             try:
                 reply = pickle.load(child.stdout)
-            except (EOFError, pickle.UnpicklingError):
+            except EOFError, pickle.UnpicklingError:
                 raise SourceUnavailableError("The Snowflake driver stopped.") from None
             if isinstance(reply, SourceError):
                 raise reply
@@ -90,7 +90,7 @@ def _private_key(path: Path, passphrase: str | None) -> str:
         key = serialization.load_pem_private_key(
             path.read_bytes(), passphrase.encode() if passphrase else None
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SourceError(
             f"{path} is no private key in PEM format, or the URL's passphrase does not fit it."
         ) from None

@@ -27,10 +27,10 @@ def first_round(
     ids: Sequence[str], reviewers: Sequence[str], overlap: float, rng: np.random.Generator
 ) -> list[Request]:
     """Deal the items at random. The overlap takes turns through every pair of reviewers."""
-    people = [reviewers[place] for place in rng.permutation(len(reviewers))]
+    people = [reviewers[place] for place in rng.permutation(len(reviewers)).tolist()]
     shared = overlap_size(len(ids), len(people), overlap)
     requests, load = list[Request](), Counter(dict.fromkeys(people, 0))
-    for turn, place in enumerate(rng.permutation(len(ids))):
+    for turn, place in enumerate(rng.permutation(len(ids)).tolist()):
         if turn < shared:  # each lap through the reviewers pairs them one place further apart
             step = 1 + turn // len(people) % (len(people) - 1)
             chosen = [people[turn % len(people)], people[(turn + step) % len(people)]]

@@ -23,7 +23,7 @@ class Cells:
     tn: float
 
     @staticmethod
-    def of(table: Floats) -> "Cells":
+    def of(table: Floats) -> Cells:
         sums = (part.sum() for part in (table[0, 0], table[1:, 0], table[0, 1:], table[1:, 1:]))
         return Cells(*(int(it) if it.is_integer() else round(float(it), 6) for it in sums))
 

@@ -89,7 +89,8 @@ def find_themes(
         window = recent
     weeks, known = window["week"].unique().sort().to_list(), {*window["id"], *watched}
     costly, caught = (
-        window.filter(*it)["weight"].sum() for it in (["is_costly"], ["is_costly", "is_flagged"])
+        float(window.filter(*it)["weight"].sum())
+        for it in (["is_costly"], ["is_costly", "is_flagged"])
     )
     themes = []
     for (ids, words), trend in zip(groups, trends, strict=True):

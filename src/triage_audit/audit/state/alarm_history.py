@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeVar
 
 import polars as pl
 
@@ -14,8 +13,6 @@ from triage_audit.metrics.drift.alarm import JudgedWeek, Reading, Reference, wat
 from triage_audit.metrics.drift.baseline import BASELINE_WEEKS
 from triage_audit.store.rows import Decision, Floor, NewBaseline
 from triage_audit.weeks import BEGINNING, END, Week, week_of
-
-D = TypeVar("D", bound=Decision)
 
 
 @dataclass(frozen=True)
@@ -102,7 +99,7 @@ class AlarmHistory:
         drop = self.watch.drop if until == END else None
         return week_of(day_of(drop.began)) if drop else self.alarm(until).began
 
-    def decisions(self, kind: type[D], until: Week = END) -> list[D]:
+    def decisions[D: Decision](self, kind: type[D], until: Week = END) -> list[D]:
         return [it for it in self._decisions if isinstance(it, kind) and it.first_week <= until]
 
     def learns_from(self, week: Week) -> Week:

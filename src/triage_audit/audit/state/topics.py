@@ -40,7 +40,7 @@ class Topic(StrEnum):
     DREW = "drew"
     HEALTH = "health"
 
-    def of(self, subject: str) -> "Subtopic":
+    def of(self, subject: str) -> Subtopic:
         """This topic for one week, batch or job, which has a state of its own."""
         return Subtopic(f"{self} {subject}")
 
