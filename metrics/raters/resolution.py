@@ -92,8 +92,9 @@ def resolve(
     )
     ruled = items.lazy().join(rulings, on="token", how="left", maintain_order="left")
     ruled = ruled.with_columns(pl.col("revision").fill_null(0))
-    answers = _answers(assignments, latest, ruled).collect()
-    resolved = _items(ruled, answers, batches, costly).collect()
+    # The default engine, which streams, takes twice as long over these windows.
+    answers = _answers(assignments, latest, ruled).collect(engine="in-memory")
+    resolved = _items(ruled, answers, batches, costly).collect(engine="in-memory")
     progress = _batches(batches, resolved, now)
     closed = progress.filter("is_closed")["batch"].implode()
     is_settled = pl.col("batch").is_in(closed) & ~pl.col("is_waiting") & _LABEL.is_not_null()

@@ -264,7 +264,8 @@ class Snapshot:
 
     def with_opinions(self, items: pl.DataFrame) -> pl.DataFrame:
         """Add `labels` and `notes`, without names or order: either would mark a second look."""
-        answers = self.answers.with_columns(self.config.cleaner.private(self.answers["note"]))
+        answers = self.answers.join(items, on=ITEM, how="semi")
+        answers = answers.with_columns(self.config.cleaner.private(answers["note"]))
         opinions = answers.group_by(ITEM).agg(
             labels=pl.col("label").drop_nulls().sort(), notes=pl.col("note").drop_nulls().sort()
         )
