@@ -107,7 +107,7 @@ def test_at_a_terminal_it_starts_its_own_prefect_and_catches_up(desk, slack):
             said += lines.readline()
         threading.Thread(target=drain, args=[lines], daemon=True).start()
         eventually(lambda: slack.saying("is ready"), "the latest week")
-        assert sorted(desk.snapshot.batches["batch"]) == recent
+        assert sorted(desk.snapshot.series["batch"]) == recent
         assert len(slack.messages) == 2
         assert slack.saying("3 weeks drawn")
         assert slack.saying(f"batch for {recent[-1]} is ready")
@@ -143,8 +143,8 @@ def test_two_audits_share_a_server(desk, api, tmp_path_factory):
         api.wait_for(theirs["backfill"], "COMPLETED")
         api.wait_for(ours["weekly-audit"], "COMPLETED")
         assert not api.runs(theirs["weekly-audit"], "COMPLETED")
-        assert desk.snapshot.batches["batch"].to_list() == [week]
-        assert sorted(other.snapshot.batches["batch"]) == [earlier, week]
+        assert desk.snapshot.series["batch"].to_list() == [week]
+        assert sorted(other.snapshot.series["batch"]) == [earlier, week]
         assert "/#" not in first.said()
 
         assert stops_cleanly(first, signal.SIGTERM)
