@@ -2,17 +2,20 @@
 
 import os
 import statistics
+import threading
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import date
 
 import polars as pl
+from tqdm import tqdm
 
 from triage_audit.errors import AuditError
 from triage_audit.i18n import _
 from triage_audit.warehouse.counts import Counts
 
+_BARS_LOCK = threading.RLock()
 _ALWAYS_FEW = 2
 _WEEKEND_HOURS = 54.0  # Friday 18:00 to Monday: what is usual until the audit knows better
 _ENOUGH_TO_NOTICE = 20
@@ -25,6 +28,8 @@ def preload() -> None:
     os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
     with warnings.catch_warnings(action="ignore"):  # of the optional engines that it probes
         import great_expectations  # noqa: F401
+    # Even a hidden progress bar would make a lock between processes, and a process to track it.
+    tqdm.set_lock(_BARS_LOCK)
 
 
 def gate(

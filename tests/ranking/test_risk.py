@@ -7,6 +7,7 @@ import pytest
 
 from support import services, tallies
 from support.desk import made_up
+from triage_audit.ranking import ngrams
 from triage_audit.ranking.clues import Clue, Lessons
 from triage_audit.ranking.embeddings import Embeddings
 from triage_audit.ranking.ngrams import Ngrams
@@ -157,3 +158,13 @@ def test_a_text_has_the_same_ngrams_whatever_its_neighbours(ngrams_of):
     together = ngrams_of(pl.Series(texts))
     for text, start, end in zip(texts, together.offsets, together.offsets[1:], strict=False):
         assert list(together.buckets[start:end]) == list(ngrams_of(pl.Series([text])).buckets)
+
+
+def test_rows_are_the_same_in_parts_of_any_size(monkeypatch):
+    texts = made_up()["text"].drop_nulls().head(50)
+    whole = ngrams.Vectoriser.learned_from(texts)[1]
+    monkeypatch.setattr(ngrams, "_TEXTS_AT_A_TIME", 7)
+    vectoriser, in_parts = ngrams.Vectoriser.learned_from(texts)
+    assert whole.nnz
+    assert np.array_equal(whole.toarray(), in_parts.toarray())
+    assert np.array_equal(whole.toarray(), vectoriser(texts).toarray())

@@ -12,7 +12,7 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "enable_external_file_cache": False,
     "temp_directory": "",
-    "threads": 2,
+    "threads": 1,  # a second one may run ahead, and hold much of the file until its turn
 }
 
 

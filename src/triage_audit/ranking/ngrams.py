@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from triage_audit.metrics.arrays import Ints
 
@@ -22,6 +22,7 @@ _MIXER = np.uint32(2654435761)  # Knuth's multiplicative hash
 _NOTHING = 0
 """The bucket of n-grams that would run into the next text."""
 _WEIGHT_OF_WORDS = 0.6
+_TEXTS_AT_A_TIME = 2000
 
 Hashes = NDArray[np.uint32]
 
@@ -65,6 +66,11 @@ class Ngrams:
         return cls(buckets.ravel(), np.append(0, ends) * len(lengths))
 
 
+def in_parts(texts: pl.Series) -> list[pl.Series]:
+    """Making rows takes several times their size in memory, so it is done a part at a time."""
+    return [texts.slice(at, _TEXTS_AT_A_TIME) for at in range(0, len(texts), _TEXTS_AT_A_TIME)]
+
+
 def _code_points(texts: pl.Series) -> tuple[Hashes, Ints]:
     """All the texts' characters in a row, and where each text ends."""
     characters = np.frombuffer(texts.str.join().item().encode("utf-32-le"), np.uint32)
@@ -82,11 +88,12 @@ class Vocabulary:
         return np.asarray(known * known.cumsum(), np.int32)
 
     @classmethod
-    def of(cls, ngrams: Ngrams) -> Vocabulary:
+    def of(cls, *parts: Ngrams) -> Vocabulary:
         """An n-gram seen once teaches nothing, and gets no column of its own."""
-        seen = np.bincount(ngrams.buckets, minlength=2**_BITS)
+        seen = np.sum([np.bincount(it.buckets, minlength=2**_BITS) for it in parts], axis=0)
         seen[_NOTHING] = 0
-        return cls(((seen > 1) * np.log1p(len(ngrams.offsets) / (seen + 1))).astype(np.float32))
+        texts = 1 + sum(len(it.offsets) - 1 for it in parts)
+        return cls(((seen > 1) * np.log1p(texts / (seen + 1))).astype(np.float32))
 
     def matrix(self, ngrams: Ngrams, norm: float = 1.0) -> csr_array:
         """One row a text, scaled so that long and short texts weigh alike."""
@@ -107,9 +114,12 @@ class Vectoriser:
     @classmethod
     def learned_from(cls, texts: pl.Series) -> tuple[Vectoriser, csr_array]:
         """Also returns the rows of `texts`, which spares hashing them twice."""
-        characters, words = Ngrams.of_characters(texts), Ngrams.of_words(texts)
-        vectoriser = cls(Vocabulary.of(characters), Vocabulary.of(words))
-        return vectoriser, vectoriser._joined(characters, words)
+        characters = [Ngrams.of_characters(it) for it in in_parts(texts)]
+        words = [Ngrams.of_words(it) for it in in_parts(texts)]
+        vectoriser = cls(Vocabulary.of(*characters), Vocabulary.of(*words))
+        # Each part's hashes are let go as soon as its rows are made.
+        rows = [vectoriser._joined(characters.pop(0), it) for it in words]
+        return vectoriser, vstack(rows, format="csr")
 
     def __call__(self, texts: pl.Series) -> csr_array:
         return self._joined(Ngrams.of_characters(texts), Ngrams.of_words(texts))

@@ -14,12 +14,11 @@ from scipy.sparse import csr_array
 from triage_audit.metrics.arrays import Floats
 from triage_audit.ranking import passage_model
 from triage_audit.ranking.clues import Candidates, Clue, by_rank
-from triage_audit.ranking.ngrams import Vectoriser
+from triage_audit.ranking.ngrams import Vectoriser, in_parts
 from triage_audit.ranking.passage_model import Examples
 
 _CHARACTERS_A_CLASS = 700_000
 """Bounds the time that training takes."""
-_PASSAGES_AT_A_TIME = 2000
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ class TextModel:
     def __call__(self, passages: pl.Series) -> Floats:
         if self.vectoriser is None or passages.is_empty():
             return np.zeros(len(passages))
-        starts = range(0, len(passages), _PASSAGES_AT_A_TIME)
-        rows = (self.vectoriser(passages.slice(start, _PASSAGES_AT_A_TIME)) for start in starts)
+        rows = map(self.vectoriser, in_parts(passages))
         return np.concatenate([it @ self.coefficients for it in rows], dtype=np.float64)
 
 
@@ -77,4 +75,5 @@ def _log_count_ratios(examples: Examples, features: csr_array) -> Floats:
         (np.ones_like(features.data), features.indices, features.indptr), features.shape
     )
     costly, ordinary = is_costly.astype(np.float32) @ marks, is_ordinary.astype(np.float32) @ marks
-    return np.asarray(np.log((costly + 1) / (ordinary * (is_costly.sum() / is_ordinary.sum()) + 1)))
+    expected = ordinary * float(is_costly.sum() / is_ordinary.sum())  # stays in single precision
+    return np.asarray(np.log((costly + 1) / (expected + 1)))
