@@ -1,5 +1,6 @@
 """Large weeks and long backfills. Each command starts its own Prefect server."""
 
+import hashlib
 import os
 import shlex
 import socket
@@ -7,7 +8,8 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from adbc_driver_postgresql import dbapi
@@ -47,10 +49,14 @@ def postgres(bench: Bench) -> Iterator[Comparison]:
             return audit.measure("run", "--week", week(1))
         return measure(python("-c", _PULL, audit.path, week(1)))
 
-    def beside(work: str, used: Usage, driver: str, least_speed: float = 0) -> Comparison:
+    @cache
+    def pandas(driver: str) -> Usage:
         period = weeks.period(week(1), ZoneInfo("UTC"))
         script = python("-c", _READ_WEEK.format(period, connect=_CONNECTIONS[driver]), server.url)
-        theirs = typical(partial(measure, script), 3 if driver == "ADBC" else 1)
+        return typical(partial(measure, script), 3 if driver == "ADBC" else 1)
+
+    def beside(work: str, used: Usage, driver: str, least_speed: float = 0) -> Comparison:
+        theirs = pandas(driver)
         speed, share = theirs.seconds / used.seconds, used.megabytes / theirs.megabytes
         return Comparison(
             work,
@@ -68,6 +74,7 @@ def postgres(bench: Bench) -> Iterator[Comparison]:
         yield beside("The same", run, "ADBC")
         yield beside("Its pull alone", pull, "ADBC", 1)
         if [name for _, name in socket.if_nameindex()] == ["lo"]:  # never the machine's own network
+            pandas.cache_clear()
             with _throttled():
                 run = typical(partial(ours, is_whole=True), 3)
                 yield beside("That `run` over a link of 1 Gbit/s", run, "ADBC", 2)
@@ -114,6 +121,9 @@ def _load(server: Postgres, rows: int) -> None:
 def parquet(bench: Bench) -> Iterator[Comparison]:
     audits = [bench.audit(1, rows) for rows in (1_000_000, 10_000_000)]
     os.sync()
+    for audit in audits:  # a file kept from an earlier run must be in the page cache like a new one
+        with Path(audit.url).open("rb") as file:
+            hashlib.file_digest(file, "md5")
     small, large = (audit.measure("run", "--week", week(1)) for audit in audits)
     time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
     yield Comparison(
