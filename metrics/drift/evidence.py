@@ -76,4 +76,5 @@ def log_payoffs(week: Tally, earlier: Sequence[Flags], recalls: Floats) -> Float
 
 def winnings(logs: Floats) -> Floats:
     """What a stake of 1 has become, split evenly among the raising stakes on the last axis."""
-    return np.asarray(np.exp(np.minimum(logs[..., RAISING], 50)).mean(axis=-1))
+    capped = np.minimum(logs[..., RAISING], 50)
+    return np.asarray(np.exp(capped).mean(axis=-1))

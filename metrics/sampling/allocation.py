@@ -79,7 +79,9 @@ def _spread(size: Floats, ranks: Floats, tallies: Sequence[Tally]) -> Floats:
     rate[FLAGGED] = (costly[FLAGGED] + 1) / (labelled[FLAGGED] + 2)
     # The binomial spread √(p(1−p)), but with 1−p at least 0.5 outside the flagged stratum: one that
     # is nearly all misses today would otherwise get too few labels to show a change.
-    spread = np.sqrt(rate * np.maximum(1 - rate, 0.5 * (np.arange(len(size)) != FLAGGED)))
+    is_unflagged = np.arange(len(size)) != FLAGGED
+    rest = np.maximum(1 - rate, 0.5 * is_unflagged)
+    spread = np.sqrt(rate * rest)
     recall = np.clip(size[FLAGGED] * rate[FLAGGED] / (size @ rate), 0.8, 0.95)
     spread[FLAGGED] *= (1 - recall) / recall
     return np.asarray(spread)

@@ -156,5 +156,8 @@ def inquiry_odds(texts: pl.Series, judge: Callable[[pl.Series], Floats]) -> Floa
     odds = judge(distinct)
     is_common = np.bincount(place) > max(_BOILERPLATE_SHARE * len(texts), 3)
     is_harmless = is_common & (odds < np.quantile(odds, 0.9, method="lower"))
-    total = np.bincount(inquiry, np.where(is_harmless, 0, np.exp(odds))[place], len(texts))
-    return np.asarray(total / np.maximum(np.bincount(inquiry, ~is_common[place], len(texts)), 1))
+    counted: Floats = np.where(is_harmless, 0, np.exp(odds))
+    total = np.bincount(inquiry, counted[place], len(texts))
+    own_passages = np.bincount(inquiry, ~is_common[place], len(texts))
+    mean: Floats = total / np.maximum(own_passages, 1)
+    return mean
